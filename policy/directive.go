@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 )
 
 // directives are what a statement's comments ask of hivegate:
@@ -47,11 +48,8 @@ func (d *directives) addOverride(text string) {
 	for name, rest := cutName(text); slices.Contains(ruleNames, name); name, rest = cutName(text) {
 		names, text = append(names, name), rest
 	}
-	if d.overrides == nil {
-		d.overrides = map[string]string{}
-	}
 	for _, name := range names {
-		d.overrides[name] = strings.TrimSpace(strings.TrimLeftFunc(text, isSeparator))
+		lazy.Put(&d.overrides, name, strings.TrimSpace(strings.TrimLeftFunc(text, isSeparator)))
 	}
 }
 

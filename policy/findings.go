@@ -3,6 +3,7 @@ package policy
 import (
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 	"hivegate/policy/rules"
 	"hivegate/policy/scope"
 )
@@ -55,10 +56,7 @@ func (t *trial) record(f rules.Finding, mode scope.Mode, waiver string) {
 	if mode == scope.Off || t.counts[kind] == maxAlike {
 		return
 	}
-	if t.counts == nil {
-		t.counts = map[findingKind]int{}
-	}
-	t.counts[kind]++
+	lazy.Put(&t.counts, kind, t.counts[kind]+1)
 
 	found := Finding{Rule: string(f.Rule), Message: f.Message, Mode: mode, Waiver: waiver, Base: f.Base}
 	if f.Offset != nowhere {

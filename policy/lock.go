@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"hivegate/policy/scope"
-	"hivegate/policy/tuning"
 )
 
 // A Lock fixes a setting at a value, holds it to a list or a range, or, with
@@ -21,6 +20,8 @@ type Lock struct {
 	Min       *float64   `yaml:"min"`
 	Max       *float64   `yaml:"max"`
 	Action    LockAction `yaml:"action"`
+
+	name string // Key, in its canonical spelling
 }
 
 // A LockAction is what becomes of an attempt on a lock.
@@ -56,7 +57,7 @@ func (l *Lock) covers(key string) bool {
 	if prefix, ok := strings.CutSuffix(l.Key, "*"); ok {
 		return strings.HasPrefix(key, prefix)
 	}
-	return tuning.Canonical(l.Key) == key
+	return l.name == key
 }
 
 func (l *Lock) admits(value string) bool {

@@ -19,6 +19,7 @@ type Policy struct {
 	observing bool
 	stances   []Scoped // strongest first
 	locks     []Lock   // strongest first
+	valued    []string // the keys to which a lock gives a value, sorted
 	tuner     *tuning.Tuner
 }
 
@@ -31,7 +32,14 @@ func New(config Config, observing bool) *Policy {
 		return cmp.Compare(scope.Scope{Who: a.Who}.Specificity(), scope.Scope{Who: b.Who}.Specificity())
 	})
 	slices.Reverse(locks)
-	return &Policy{config, observing, byPrecedence(config), locks, tuning.New(config.Tuning)}
+	var valued []string
+	for i, lock := range locks {
+		if locks[i].name = tuning.Canonical(lock.Key); lock.Value != nil {
+			valued = append(valued, locks[i].name)
+		}
+	}
+	slices.Sort(valued)
+	return &Policy{config, observing, byPrecedence(config), locks, slices.Compact(valued), tuning.New(config.Tuning)}
 }
 
 var ruleNames = rules.Name("").Choices()

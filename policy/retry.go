@@ -3,6 +3,8 @@ package policy
 import (
 	"context"
 	"regexp"
+
+	"hivegate/policy/lazy"
 )
 
 // A retreat is what has been given up to get a statement past the server.
@@ -30,7 +32,7 @@ func (p *Policy) Retry(ctx context.Context, s *Session, d *Decision, serverError
 	failedBefore := len(d.Forward.Before) > 0 && !d.prepared
 	if failedBefore {
 		for key := range merged(s.imposed, d.imposed) {
-			put(&s.imposed, key, inDoubt)
+			lazy.Put(&s.imposed, key, inDoubt)
 		}
 	}
 	back := d.retreat

@@ -9,6 +9,7 @@ import (
 	"hivegate/policy/command"
 	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
 	"hivegate/policy/scope"
 	"hivegate/policy/tuning"
@@ -98,7 +99,7 @@ func (s *Session) assign(a command.Assignment) {
 	}
 	switch {
 	case a.Space == command.HiveVar && !s.spark():
-		put(&s.variables, key, value)
+		lazy.Put(&s.variables, key, value)
 	case a.Space == command.Plain, a.Space == command.HiveConf, a.Space == command.HiveVar:
 		key = tuning.Canonical(key)
 		s.change(key, setting{value: value, restorable: a.Space == command.Plain || s.settings[key].restorable})
@@ -106,7 +107,7 @@ func (s *Session) assign(a command.Assignment) {
 }
 
 func (s *Session) change(key string, to setting) {
-	put(&s.settings, key, to)
+	lazy.Put(&s.settings, key, to)
 	s.forgetImposed(key)
 	s.readingTouched = s.readingTouched || slices.Contains(readingKeys, key)
 }
@@ -165,12 +166,4 @@ func (s *Session) chosen(key string, overlay map[string]string) (string, bool) {
 	}
 	set, ok := s.settings[key]
 	return set.value, ok
-}
-
-// put makes the map on first use, as most sessions never need it.
-func put[V any](m *map[string]V, key string, value V) {
-	if *m == nil {
-		*m = map[string]V{}
-	}
-	(*m)[key] = value
 }

@@ -49,6 +49,14 @@ func (t *trial) lockedAt(key string) (string, bool) {
 	return "", false
 }
 
+// barred says why a lock keeps tuning from giving a key a value, if it does.
+func (t *trial) barred(key, value string) string {
+	if lock := t.lockOn(key, t.client); lock != nil && !lock.admits(value) && t.locksHold() {
+		return "by policy, it " + lock.terms()
+	}
+	return ""
+}
+
 // inForce is the value that a key will have for the statement, or "".
 func (t *trial) inForce(key string) string {
 	if value, ok := t.Settings[key]; ok {
@@ -71,6 +79,9 @@ func (t *trial) plan(statement *tuning.Statement) *tuning.Plan {
 	if len(t.locks)+len(t.session.settings)+len(t.overlay) > 0 {
 		t.tuning.Fixed = t.fixed
 	}
+	if len(t.locks) > 0 {
+		t.tuning.Barred = t.barred
+	}
 	if len(t.config.Skew) > 0 {
 		t.tuning.Hot = t.config.Skew.Hot
 	}
@@ -85,7 +96,7 @@ func (t *trial) plan(statement *tuning.Statement) *tuning.Plan {
 func (t *trial) settle(plan *tuning.Plan) {
 	t.Settings, t.Choices, t.reshaped = plan.Settings, plan.Choices, plan.Reshapes
 	want := plan.Overlay
-	if firm := t.firmChoices(plan); len(firm) > 0 {
+	if firm := t.firmChoices(); len(firm) > 0 {
 		t.Settings, want = merged(t.Settings, nil), merged(want, nil)
 		t.Choices = slices.Clone(t.Choices)
 		for _, choice := range firm {
@@ -107,7 +118,7 @@ func (t *trial) settle(plan *tuning.Plan) {
 }
 
 // firmChoices are the settings that no profile and no user may change.
-func (t *trial) firmChoices(plan *tuning.Plan) (firm []tuning.Choice) {
+func (t *trial) firmChoices() (firm []tuning.Choice) {
 	add := func(key, value, source, reason string) {
 		choice := tuning.Choice{Key: key, Value: value, Source: source, Reason: reason}
 		if spelling, refusal := t.session.site.Spelling(key); spelling == "" {
@@ -117,14 +128,9 @@ func (t *trial) firmChoices(plan *tuning.Plan) (firm []tuning.Choice) {
 		}
 		firm = append(firm, choice)
 	}
-	for _, key := range t.lockableKeys(plan) {
-		name := tuning.Canonical(key)
-		if value, ok := t.lockedAt(name); ok {
+	for _, key := range t.lockableKeys() {
+		if value, ok := t.lockedAt(key); ok {
 			add(key, value, "lock", "locked by policy")
-		} else if lock := t.lockOn(name, t.client); lock != nil && t.locksHold() {
-			if value, tuned := plan.Settings[key]; tuned && !lock.admits(value) {
-				firm = append(firm, tuning.Choice{Key: key, Value: value, Source: "lock", Reason: "it " + lock.terms(), Withheld: true})
-			}
 		}
 	}
 	if t.session.readingTouched && t.command == nil {
@@ -139,17 +145,12 @@ func (t *trial) firmChoices(plan *tuning.Plan) (firm []tuning.Choice) {
 	return firm
 }
 
-// lockableKeys are those on which a lock may have something to do.
-func (t *trial) lockableKeys(plan *tuning.Plan) (keys []string) {
-	if len(t.locks) == 0 {
-		return nil
+// lockableKeys are those that a lock may have to hold at a value.
+func (t *trial) lockableKeys() []string {
+	if len(t.locks) == 0 || len(t.session.settings) == 0 {
+		return t.valued
 	}
-	for _, lock := range t.locks {
-		if lock.Value != nil {
-			keys = append(keys, tuning.Canonical(lock.Key))
-		}
-	}
-	keys = slices.AppendSeq(slices.AppendSeq(keys, maps.Keys(t.session.settings)), maps.Keys(plan.Settings))
+	keys := slices.AppendSeq(slices.Clone(t.valued), maps.Keys(t.session.settings))
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }

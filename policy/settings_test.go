@@ -116,6 +116,14 @@ func TestALockBeatsWhatCameBeforeIt(t *testing.T) {
 	equal(t, "a default above the lock", sent[mergeSize], "")
 }
 
+func TestAHeapIsWithheldWithItsContainer(t *testing.T) {
+	const profile = "tuning: {profiles: [{name: large, memory: 8 GiB}]}\n"
+	for limit, want := range map[string][2]string{"8192": {"8192", "-Xmx6553m"}, "4096": {}} {
+		sent := setup{yaml: profile + "locks: [{key: hive.tez.container.size, max: " + limit + "}]"}.open(t).run(harmless).Forward.Overlay
+		equal(t, "up to "+limit, [2]string{sent["hive.tez.container.size"], sent["hive.tez.java.opts"]}, want)
+	}
+}
+
 func TestNoCommentOverridesALock(t *testing.T) {
 	s := setup{yaml: queueLock + "\noverrides: [{users: ana}]"}.open(t)
 	expect(t, "overlay", s.decide(harmless+" -- hivegate:override locked-setting x", map[string]string{"tez.queue.name": "etl"}), locked)

@@ -45,7 +45,7 @@ func (t *trial) hearSQL(ctx context.Context) {
 	plan := t.plan(tuning.Summarize(ctx, res, t.request.Time))
 	t.settle(plan)
 	if t.Verdict != Deny && !t.retreat.unedited && !t.directives().noRewrite {
-		t.edit(plan.Hints)
+		t.edit(ctx, plan.Hints)
 	}
 	t.Tables = res.Lookups
 }
@@ -101,12 +101,13 @@ func (t *trial) raiseMissing(f rules.Finding) {
 }
 
 // edit applies the rewrites or, failing any, the hints, whose offsets a rewrite would move.
-func (t *trial) edit(hints []tuning.Hint) {
-	out := rewrite.Apply(rewrite.Request{
+func (t *trial) edit(ctx context.Context, hints []tuning.Hint) {
+	out := rewrite.Apply(ctx, rewrite.Request{
 		Resolved: t.resolved,
 		Options:  t.reading.Options,
 		Backend:  t.Backend,
 		Skew:     t.config.Skew,
+		Now:      t.request.Time,
 		Setting:  t.inForce,
 		Switch: func(name rewrite.Name, table catalog.Name) scope.Switch {
 			return t.rewriteSwitch(name, t.client, table)

@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,6 +10,7 @@ import (
 	"hivegate/proxy/auth"
 	"hivegate/proxy/auth/kerberos"
 	"hivegate/proxy/backend/client"
+	"hivegate/proxy/certs"
 )
 
 // passwordVariable holds the password, which on a command line any user of the machine could read.
@@ -58,20 +56,11 @@ func (c *connectFlags) config() (client.Config, error) {
 		}
 		credentials.Apply(&cfg, c.principal)
 	}
+	var err error
 	if c.tls || c.caFile != "" {
-		cfg.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+		cfg.TLS, err = certs.Client{CA: c.caFile}.Config("")
 	}
-	if c.caFile != "" {
-		pem, err := os.ReadFile(c.caFile)
-		if err != nil {
-			return cfg, err
-		}
-		cfg.TLS.RootCAs = x509.NewCertPool()
-		if !cfg.TLS.RootCAs.AppendCertsFromPEM(pem) {
-			return cfg, fmt.Errorf("%s holds no PEM certificate", c.caFile)
-		}
-	}
-	return cfg, nil
+	return cfg, err
 }
 
 // dial opens a new session on the server.

@@ -72,7 +72,7 @@ func (s *sessionFlags) linter(cmd *cobra.Command) (l *lint.Linter, done func(), 
 	if l.Conf, err = s.conf(l); err != nil {
 		return nil, nil, err
 	}
-	if done, err = s.connect(cmd.Context(), l); err != nil {
+	if done, err = s.connect(cmd.Context(), l, config.Proxy.Metadata); err != nil {
 		return nil, nil, err
 	}
 	for _, schema := range schemas {
@@ -104,7 +104,7 @@ func (s *sessionFlags) conf(l *lint.Linter) (map[string]string, error) {
 }
 
 // connect gives the linter its backend: a real one, or the newest of its kind.
-func (s *sessionFlags) connect(ctx context.Context, l *lint.Linter) (done func(), err error) {
+func (s *sessionFlags) connect(ctx context.Context, l *lint.Linter, lookUps metadata.Config) (done func(), err error) {
 	kind := engine.Kind(s.engine)
 	if kind != "" && !slices.Contains(kind.Choices(), s.engine) {
 		return nil, fmt.Errorf("unknown engine %q; use mr, tez or spark", s.engine)
@@ -131,7 +131,7 @@ func (s *sessionFlags) connect(ctx context.Context, l *lint.Linter) (done func()
 	if kind != "" && kind != l.Site.Backend.Kind {
 		l.Conf[tuning.EngineKey] = s.engine
 	}
-	cache := metadata.NewCache(metadata.DefaultConfig(), nil)
+	cache := metadata.NewCache(lookUps, nil)
 	l.Tables, l.AwaitStudies = cache.Session(l.Client.User, l.Site.Backend, conn), cache.AwaitStudies
 	return done, nil
 }

@@ -41,8 +41,7 @@ type Live interface {
 
 // Caching is a Catalog whose answers other sessions share.
 type Caching interface {
-	// Uncached is Table, for a name that a temporary table may be hiding. The answer
-	// is neither taken from a cache nor kept in one.
+	// Uncached is Table, with an answer that is neither taken from a cache nor kept in one.
 	Uncached(ctx context.Context, name Name) (*Table, error)
 }
 

@@ -6,12 +6,27 @@ import (
 	"time"
 
 	"hivegate/policy/catalog"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
 )
 
-// Share returns the part of a table, from 0 to 1, that a statement reads, and
-// whether that is known. It may have to wait for the table's partitions to be listed.
-func Share(ctx context.Context, res *resolve.Result, t *catalog.Table, now time.Time) (share float64, known bool) {
+// maxShares bounds the tables of one statement whose partitions are counted.
+const maxShares = 32
+
+// Shares returns a function that finds what part of a table a statement reads, or
+// 0 if that is unknown. It may have to wait for the table's partitions to be listed.
+func Shares(ctx context.Context, res *resolve.Result, now time.Time) func(*catalog.Table) float64 {
+	var known map[*catalog.Table]float64
+	return func(t *catalog.Table) float64 {
+		if _, ok := known[t]; !ok && len(known) < maxShares {
+			part, _ := share(ctx, res, t, now)
+			lazy.Put(&known, t, part)
+		}
+		return known[t]
+	}
+}
+
+func share(ctx context.Context, res *resolve.Result, t *catalog.Table, now time.Time) (part float64, known bool) {
 	if len(t.PartitionKeys) == 0 {
 		return 1, true
 	}

@@ -8,6 +8,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 )
 
 // effect registers a change to what names mean, for when the statement has succeeded.
@@ -60,7 +61,7 @@ func (r *resolver) definition(statement hiveql.Statement) {
 		}
 		r.effect(func(ns *Namespace) {
 			for _, name := range n.Names {
-				ns.variables = with(ns.variables, name, true)
+				lazy.Put(&ns.variables, name, true)
 			}
 		})
 	case *hiveql.Drop:
@@ -186,7 +187,7 @@ func (r *resolver) create(t *catalog.Table, ifNotExists bool) {
 		return
 	}
 	if len(r.Roots) > 0 {
-		r.ns.unsure = with(r.ns.unsure, t.Name, true)
+		lazy.Put(&r.ns.unsure, t.Name, true)
 	}
 	r.hide(store)
 }
@@ -231,7 +232,7 @@ func (r *resolver) createTempView(name string, query *hiveql.Query, columns []ca
 	if query != nil {
 		v.table.View, v.sees = &catalog.Query{Text: r.text, DB: r.db}, r.namedTempViews(query)
 	}
-	r.hide(func(ns *Namespace) { ns.tempViews = with(ns.tempViews, name, v) })
+	r.hide(func(ns *Namespace) { lazy.Put(&ns.tempViews, name, v) })
 }
 
 func (r *resolver) rebuild(n *hiveql.Rebuild) {
@@ -267,7 +268,10 @@ func (r *resolver) createFunction(n *hiveql.CreateFunction) {
 		r.rootBlock(s)
 	}
 	if n.Temporary || n.Macro {
-		r.effect(func(ns *Namespace) { ns.functions = with(maps.Clone(ns.functions), n.Name.Name, m) })
+		r.effect(func(ns *Namespace) {
+			ns.functions = maps.Clone(ns.functions)
+			lazy.Put(&ns.functions, n.Name.Name, m)
+		})
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 )
 
 // A Namespace is what names mean in one session: its current database, and the
@@ -117,9 +118,9 @@ func (ns *Namespace) server(name catalog.Name) catalog.Live {
 func (ns *Namespace) store(name catalog.Name, t *catalog.Table) {
 	switch {
 	case t != nil && t.Temporary:
-		ns.temporary = with(ns.temporary, name, t)
+		lazy.Put(&ns.temporary, name, t)
 	case ns.DryRun:
-		ns.own = with(ns.own, name, t)
+		lazy.Put(&ns.own, name, t)
 	default:
 		ns.invalidate(name)
 	}
@@ -148,15 +149,6 @@ func (ns *Namespace) dropDatabase(db string) {
 		}
 	}
 	ns.invalidate(catalog.Name{DB: db})
-}
-
-// with sets a key of a map that may be nil.
-func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
-	if m == nil {
-		m = map[K]V{}
-	}
-	m[key] = value
-	return m
 }
 
 // sparkCatalog is the catalog that Spark keeps in the Hive metastore.

@@ -6,6 +6,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 )
 
 func (r *resolver) statement(statement hiveql.Statement) {
@@ -207,7 +208,7 @@ func (r *resolver) elsewhere(statement hiveql.Statement) {
 func (r *resolver) prepare(n *hiveql.Prepare) {
 	r.elsewhere(n.Statement)
 	p := &prepared{statement: n.Statement, text: r.text, db: r.db}
-	r.effect(func(ns *Namespace) { ns.prepared = with(ns.prepared, n.Name, p) })
+	r.effect(func(ns *Namespace) { lazy.Put(&ns.prepared, n.Name, p) })
 }
 
 func (r *resolver) execute(n *hiveql.Execute) {
@@ -260,7 +261,7 @@ func (r *resolver) script(n *hiveql.Script) {
 		if v, ok := statement.(*hiveql.SetVariable); ok {
 			r.elsewhere(v)
 			for _, name := range v.Names {
-				r.ns.variables = with(r.ns.variables, name, true)
+				lazy.Put(&r.ns.variables, name, true)
 			}
 			continue
 		}

@@ -5,17 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"hivegate/policy/catalog"
-	"hivegate/policy/engine"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
-)
-
-// Below these sizes a further stage costs more than skew does.
-const (
-	largeRows  = 500_000
-	largeBytes = 4 << 20
 )
 
 // facts holds what has been worked out about the statement, so that each thing
@@ -24,6 +16,7 @@ type facts struct {
 	inputs  map[*resolve.Query]input
 	heats   map[baseColumn]heat
 	filters map[baseColumn][]*resolve.Expr
+	share   func(*catalog.Table) float64
 }
 
 type baseColumn struct {
@@ -57,10 +50,7 @@ func (r *rewriter) input(q *resolve.Query) input {
 			add(s)
 		}
 	}
-	if r.facts.inputs == nil {
-		r.facts.inputs = map[*resolve.Query]input{}
-	}
-	r.facts.inputs[q] = in
+	lazy.Put(&r.facts.inputs, q, in)
 	return in
 }
 
@@ -80,81 +70,8 @@ func (in input) names() []catalog.Name {
 	return names
 }
 
-// under reports whether every table has a known size, and they sum to less than limit.
-func (in input) under(limit int64, size func(catalog.Stats) int64) bool {
-	for _, s := range in {
-		if s.Table == nil || size(s.Table.Stats) <= 0 {
-			return false
-		}
-		if limit -= size(s.Table.Stats); limit <= 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func rows(s catalog.Stats) int64      { return s.Rows }
-func diskBytes(s catalog.Stats) int64 { return s.Bytes }
-
-// hashTableBytes estimates as Tez does, by the columns that are read.
-func hashTableBytes(s *resolve.Source, columns []int) func(catalog.Stats) int64 {
-	const perRow, perNumber = 24, 8
-	onlyNumbers := columns != nil && !slices.ContainsFunc(columns, func(i int) bool {
-		kind := s.Columns[i].Type.Kind()
-		return !kind.Numeric() || kind == catalog.Decimal
-	})
-	return func(stats catalog.Stats) int64 {
-		if onlyNumbers && stats.Rows > 0 {
-			return min(stats.Rows, 1<<40) * int64(perRow+perNumber*len(columns))
-		}
-		return max(stats.RawBytes, stats.Bytes)
-	}
-}
-
-// small reports whether the block is known to have little to shuffle.
-func (b *block) small() bool {
-	in := b.input(b.Query)
-	if in.under(resolve.Unbounded, rows) {
-		return b.InputRows < largeRows || in.under(largeRows, rows)
-	}
-	return b.InputRows < largeRows || in.under(largeBytes, diskBytes)
-}
-
-// broadcast reports whether the engine is expected to send all of s to every
-// task, which leaves no shuffle to be skewed. It counts the given columns, or all.
-func (b *block) broadcast(s *resolve.Source, columns []int) bool {
-	for _, hint := range b.Select.Hints {
-		if (hint.Name == "mapjoin" || strings.HasPrefix(hint.Name, "broadcast")) && slices.Contains(hint.Args, s.Alias) {
-			return true
-		}
-	}
-	var limit int64
-	size := diskBytes
-	switch {
-	case b.spark():
-		limit = b.bytesSetting("spark.sql.autoBroadcastJoinThreshold", 10<<20)
-	case b.switchedOff("hive.auto.convert.join"):
-	case b.Backend.Kind == engine.MapReduce:
-		limit = b.bytesSetting("hive.mapjoin.smalltable.filesize", 25_000_000)
-	default:
-		limit, size = b.bytesSetting("hive.auto.convert.join.noconditionaltask.size", 10_000_000), hashTableBytes(s, columns)
-	}
-	const bytesPerRow = 1000 // generous, as the row's width is not known
-	return limit > 0 && (s.MaxRows < limit/bytesPerRow || b.sourceInput(s).under(limit, size))
-}
-
 func (r *rewriter) switchedOff(key string) bool { return strings.EqualFold(r.Setting(key), "false") }
 func (r *rewriter) switchedOn(key string) bool  { return strings.EqualFold(r.Setting(key), "true") }
-
-// bytesSetting reads a size, which to Spark may have a unit. It is 0 for -1.
-func (r *rewriter) bytesSetting(key string, fallback int64) int64 {
-	value := r.Setting(key)
-	if value == "" {
-		return fallback
-	}
-	n, _ := humanize.ParseBytes(value)
-	return int64(min(n, resolve.Unbounded))
-}
 
 // passes reports whether rows with a value may get past the statement's filters
 // on that column, wherever they are. A nil value is not known, and passes.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
 )
 
@@ -25,7 +26,7 @@ var everySalt = func() string {
 // copies are the relations of a block whose hot rows have been multiplied.
 type copies struct {
 	*block
-	sources []*resolve.Source
+	salts map[*resolve.Source]string // the column that each has gained
 }
 
 // hotKeyJoin gives each row with a hot key a salt, and copies the other side's
@@ -49,6 +50,9 @@ func (c *copies) hotKeyJoin(eq equality, h heat, salt string) bool {
 		columns = append(columns, qualified(source.Alias, source.Columns[i].Name))
 	}
 	view, column, alias := c.fresh("copies"), c.fresh("salt"), hiveql.QuoteName(source.Alias)
+	if c.spark() && c.starOver(source) >= 0 {
+		columns = []string{alias + ".*"} // whose names have upper and lower case, which the catalog does not keep
+	}
 	hot := " IN (" + strings.Join(h.hot, ", ") + ")"
 	spread := c.text(eq.key.node) + hot
 	if h.nulls {
@@ -62,7 +66,7 @@ func (c *copies) hotKeyJoin(eq equality, h heat, salt string) bool {
 		insert(eq.End, fmt.Sprintf(" AND CASE WHEN %s THEN pmod(%s, %d) ELSE 0 END = %s.%s", spread, salt, salts, alias, column)),
 	})
 	if applied {
-		c.sources = append(c.sources, source)
+		lazy.Put(&c.salts, source, column)
 	}
 	return applied
 }
@@ -92,7 +96,7 @@ func (c *copies) copyable(source *resolve.Source) bool {
 	default:
 		return false
 	}
-	if source.Alias == "" || source.Open || slices.Contains(c.sources, source) || !distinctNames(source) {
+	if source.Alias == "" || source.Open || c.salts[source] != "" || !distinctNames(source) {
 		return false
 	}
 	for _, s := range c.Sources {
@@ -105,7 +109,7 @@ func (c *copies) copyable(source *resolve.Source) bool {
 			return false
 		}
 	}
-	return !c.prunesOthers(source) && c.readsPlainly(source)
+	return !c.prunesOthers(source) && c.readsPlainly(source) && c.canHideSalt(source)
 }
 
 // prunesOthers reports whether another relation may depend on a join with source
@@ -136,7 +140,7 @@ func distinctNames(s *resolve.Source) bool {
 }
 
 // readsPlainly reports whether the block reads the source only by the names of
-// its listed columns.
+// its listed columns, and by plain stars in the select list.
 func (c *copies) readsPlainly(source *resolve.Source) bool {
 	plain := true
 	items, harmless := map[hiveql.Node]bool{}, map[hiveql.Node]bool{}
@@ -155,7 +159,7 @@ func (c *copies) readsPlainly(source *resolve.Source) bool {
 				harmless[star] = ok && star.Qualifier == nil
 			}
 		case *hiveql.Star:
-			plain = plain && (harmless[n] || items[n] && c.ofAnother(n, source))
+			plain = plain && (harmless[n] || items[n] && c.plainStar(n))
 		case *hiveql.Column:
 			e := c.Resolved.Expr(n)
 			byDatabase := len(n.Parts) > 2 && n.Parts[0].Name == source.Name.DB && n.Parts[1].Name == source.Name.Table
@@ -164,14 +168,6 @@ func (c *copies) readsPlainly(source *resolve.Source) bool {
 		return plain
 	})
 	return plain
-}
-
-// ofAnother reports whether a star stands for the columns of some other relation.
-// One over the copy would show its salt, and to spell it out from the cached
-// columns would silently drop any that has just been added.
-func (c *copies) ofAnother(star *hiveql.Star, source *resolve.Source) bool {
-	return len(star.Qualifier) == 1 && star.Except == nil && star.Pattern == "" &&
-		slices.ContainsFunc(c.Sources, func(s *resolve.Source) bool { return s != source && s.Alias == star.Qualifier[0].Name })
 }
 
 func countsRows(call *hiveql.Call) bool {

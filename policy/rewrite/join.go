@@ -47,6 +47,7 @@ func (b *block) rewriteJoins() {
 			salted[eq.join] = h.hot != nil && copies.hotKeyJoin(eq, h, salt) || h.nulls && b.nullKeyJoin(eq, salt)
 		}
 	}
+	copies.hideSalts()
 }
 
 // anySkewedKey is the quick test that most statements fail.
@@ -155,7 +156,7 @@ func (b *block) shuffled(eq equality) bool {
 	for _, s := range []*resolve.Source{eq.key.Source, eq.other.Source} {
 		streamed := !eq.join.Filters(s) || eq.join.Kind == hiveql.SemiJoin && s.Index < eq.join.Mid
 		// A small side that must be streamed is still too small to be worth a salt.
-		negligible := s == eq.key.Source && b.sourceInput(s).under(largeRows*SkewedShare, rows)
+		negligible := s == eq.key.Source && b.sourceInput(s).under(largeRows*SkewedShare, b.read(rows))
 		if len(b.sideOf(eq.join, s)) == 1 && (!streamed || negligible) && b.broadcast(s, b.columnsRead(s)) {
 			return false
 		}

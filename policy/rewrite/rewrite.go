@@ -8,11 +8,14 @@
 package rewrite
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
 	"hivegate/policy/scope"
 )
@@ -58,6 +61,7 @@ type Request struct {
 	Options  hiveql.Options
 	Backend  engine.Backend
 	Skew     Skews
+	Now      time.Time // for filters on the current date
 	// Setting returns the value that the statement will run with, or "".
 	Setting func(key string) string
 	// Switch returns what the policy says of a rewrite on a table, or "".
@@ -72,19 +76,16 @@ type Result struct {
 }
 
 // Apply rewrites every query block of a statement that gains by it.
-func Apply(request Request) Result {
+func Apply(ctx context.Context, request Request) Result {
 	if !rewritable(request.Resolved.Statement) {
 		return Result{}
 	}
-	r := rewriter{Request: request}
+	r := rewriter{Request: request, ctx: ctx}
 	for _, q := range request.Resolved.Queries {
 		if q.Select == nil || q.Origin != nil || !promising(q) || r.seen[q.Select] {
 			continue
 		}
-		if r.seen == nil {
-			r.seen = map[*hiveql.Select]bool{}
-		}
-		r.seen[q.Select] = true
+		lazy.Put(&r.seen, q.Select, true)
 		// Inner blocks come first, and within a block the order is that in
 		// which text inserted at one offset must stand.
 		b := &block{rewriter: &r, Query: q}
@@ -112,6 +113,7 @@ func promising(q *resolve.Query) bool { return q.Grouped || len(q.Joins)+len(q.S
 // A rewriter gathers the edits to one statement.
 type rewriter struct {
 	Request
+	ctx    context.Context
 	result Result
 	edits  []edit
 	seen   map[*hiveql.Select]bool
@@ -160,6 +162,7 @@ func (b *block) propose(name Name, edits []edit) bool {
 	case scope.Enabled:
 		b.result.Applied = appendNew(b.result.Applied, name)
 		b.edits = append(b.edits, edits...)
+		b.learnSizes()
 		return true
 	case scope.Observed:
 		b.result.Observed = appendNew(b.result.Observed, name)

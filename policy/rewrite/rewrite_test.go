@@ -117,7 +117,7 @@ func runCase(t *testing.T, tables catalog.Catalog, c string) string {
 	_, rest, _ := strings.Cut("\n"+input, "\nwant ")
 	header, text, _ := strings.Cut(rest, "\n")
 	fields := strings.Fields(header)
-	out := Apply(request(t, tables, text, fields[1:]...))
+	out := Apply(t.Context(), request(t, tables, text, fields[1:]...))
 
 	names := slices.Clone(out.Applied)
 	for _, name := range out.Observed {
@@ -162,7 +162,7 @@ func BenchmarkApply(b *testing.B) {
 		r := request(b, tables, text)
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Apply(r)
+				Apply(b.Context(), r)
 			}
 		})
 	}

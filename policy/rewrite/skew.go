@@ -11,6 +11,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
 )
 
@@ -114,10 +115,7 @@ func (r *rewriter) heatOf(key *resolve.Expr) (h heat) {
 			h.hot = append(h.hot, text)
 		}
 	}
-	if r.facts.heats == nil {
-		r.facts.heats = map[baseColumn]heat{}
-	}
-	r.facts.heats[baseColumn{table, column}] = h
+	lazy.Put(&r.facts.heats, baseColumn{table, column}, h)
 	return h
 }
 

@@ -28,6 +28,8 @@ type Request struct {
 	Statement *Statement
 	// Fixed, unless nil, returns the value that the user or a lock has given a key, by its Canonical name.
 	Fixed func(key string) (string, bool)
+	// Barred, unless nil, returns why a lock does not admit a value for a key, or "" if it does.
+	Barred func(key, value string) string
 	// Hot, unless nil, reports whether the policy declares hot values for a column.
 	Hot     func(table catalog.Name, column string) bool
 	Running int // statements now running on the backend
@@ -277,7 +279,9 @@ func (p *planner) set(by *Profile, key, value, reason string) bool {
 
 // choose records a choice under a name that the server accepts.
 func (p *planner) choose(st *stance, c Choice) bool {
-	switch {
+	switch why := p.barred(c.Key, c.Value); {
+	case why != "":
+		c.Withheld, c.Reason = true, why
 	case st.spelling != "":
 		c.Key = st.spelling
 	case !c.inForce:
@@ -316,6 +320,13 @@ func (p *planner) fixed(key string) (string, bool) {
 	return p.Fixed(key)
 }
 
+func (p *planner) barred(key, value string) string {
+	if p.Barred == nil {
+		return ""
+	}
+	return p.Barred(key, value)
+}
+
 // value is what the key will be when the statement runs, given the choices so far.
 func (p *planner) value(key string) string {
 	if made := p.chosen(key); made != nil {
@@ -325,7 +336,7 @@ func (p *planner) value(key string) string {
 		return strings.TrimSpace(fixed)
 	}
 	st := p.Site.stance(key)
-	if raw := p.pin(key); raw != nil && st.spelling != "" {
+	if raw := p.pin(key); raw != nil && st.spelling != "" && p.barred(key, raw.value) == "" {
 		return raw.value
 	}
 	return st.value

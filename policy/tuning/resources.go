@@ -53,8 +53,8 @@ func (p *planner) memory() {
 	heap := heapFor(mb)
 	for _, t := range p.tasks() {
 		opts := p.javaOptions(t)
-		why := p.obstacle(t.memory)
-		if why == "" && heapOf(opts) > heap && p.obstacle(t.opts) != "" {
+		why := cmp.Or(p.obstacle(t.memory), p.barred(t.memory, formatInt(mb)))
+		if why == "" && heapOf(opts) > heap && p.obstacle(t.opts)+p.barred(t.opts, withHeap(opts, heap)) != "" {
 			why = "the heap in " + t.opts + " would not fit, and cannot be changed"
 		}
 		if why != "" {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"hivegate/policy/engine"
+	"hivegate/policy/lazy"
 )
 
 // Site is what is known of one backend: its engine, its settings and the keys
@@ -187,10 +188,7 @@ func (s *Site) Reject(serverError string) (key string, ok bool) {
 func (s *Site) reject(key, reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.rejected == nil {
-		s.rejected = map[string]string{}
-	}
-	s.rejected[key] = reason
+	lazy.Put(&s.rejected, key, reason)
 	s.stances.Clear()
 	s.remembered = 0
 }

@@ -29,7 +29,7 @@ func Summarize(ctx context.Context, r *resolve.Result, now time.Time) *Statement
 	for source := range r.Scans {
 		scan := scanOf(source)
 		if scan.pruned && s.share == nil {
-			s.share = shares(ctx, r, now)
+			s.share = prune.Shares(ctx, r, now)
 		}
 		s.Scans = append(s.Scans, scan)
 	}
@@ -104,23 +104,6 @@ func scanOf(source *resolve.Source) Scan {
 		return Scan{Table: t, Share: 1}
 	}
 	return Scan{Table: t, pruned: true}
-}
-
-// maxPruned bounds the tables of one statement whose partitions are counted.
-const maxPruned = 32
-
-// shares returns a function that finds what part of a table is read, or 0.
-func shares(ctx context.Context, r *resolve.Result, now time.Time) func(*catalog.Table) float64 {
-	var known map[*catalog.Table]float64
-	return func(t *catalog.Table) float64 {
-		if known == nil {
-			known = map[*catalog.Table]float64{}
-		}
-		if _, ok := known[t]; !ok && len(known) < maxPruned {
-			known[t], _ = prune.Share(ctx, r, t, now)
-		}
-		return known[t]
-	}
 }
 
 // addShapes notes what a query does. Queries come inputs first.

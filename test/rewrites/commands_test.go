@@ -1,6 +1,7 @@
 package rewrites
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,6 +94,39 @@ func TestFromTrailToProof(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A star is spelt out from columns that the gateway has cached.
+func TestAStarShowsAColumnAddedElsewhere(t *testing.T) {
+	backend := servers.Hive(t)
+	direct := servers.Connect(t, backend)
+	db := direct.NewDatabase()
+	direct.Exec("CREATE TABLE log (id int, k int) SKEWED BY (k) ON (7)", "CREATE TABLE usr (id int)")
+	user := servers.Connect(t, servers.Serve(t, backend, "").Addr)
+	user.Exec("USE "+db, "SET hive.auto.convert.join=false")
+	for i, copied := range []string{"usr b", "(SELECT * FROM usr) b"} {
+		query := "SELECT * FROM log a JOIN " + copied + " ON a.k = b.id"
+		contains(t, user.Query("EXPLAIN "+query).String(), "explode")
+		direct.Exec(fmt.Sprintf("ALTER TABLE usr ADD COLUMNS (added%d int)", i))
+		for range 2 { // on the old description, and then on the new
+			if got, want := user.Query(query+" LIMIT 0").Names, direct.Query(query+" LIMIT 0").Names; !slices.Equal(got, want) {
+				t.Errorf("%s has the columns %q, want %q", query, got, want)
+			}
+		}
+		contains(t, user.Query("EXPLAIN "+query).String(), "explode")
+	}
+}
+
+// Spark keeps no size for a table until it is analysed.
+func TestAloneASmallSparkTableIsLeftAlone(t *testing.T) {
+	backend := servers.Spark(t)
+	direct := servers.Connect(t, backend)
+	db := direct.NewDatabase()
+	direct.Exec("CREATE TABLE small USING parquet AS SELECT id AS visitor, id % 10 AS level FROM range(100)")
+	user := servers.Connect(t, servers.Serve(t, backend, "").Addr)
+	plan := func() string { return user.Query("EXPLAIN " + distincts(2, db+".small", "")).String() }
+	contains(t, plan(), "hg_")
+	servers.Eventually(t, "the query as written", func() bool { return !strings.Contains(plan(), "hg_") })
 }
 
 // A salt must not hide the filters of either side from the optimiser.

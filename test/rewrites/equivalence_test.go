@@ -104,7 +104,7 @@ func (c *comparison) rewrite(text string) (*resolve.Result, rewrite.Result) {
 	if err != nil {
 		c.Fatalf("%s\n%v", text, err)
 	}
-	return c.request.Resolved, rewrite.Apply(c.request)
+	return c.request.Resolved, rewrite.Apply(c.Context(), c.request)
 }
 
 // A sample is a rewritten query whose columns are right, and whose rows are yet to be compared.

@@ -302,7 +302,8 @@ func (g *generator) block(named bool) string {
 		}
 	}
 	if !grouped && g.oneIn(3) {
-		items = []string{pick(g, "*", pick(g, in...).alias+".*")}
+		star := pick(g, "*", pick(g, in...).alias+".*")
+		items = pick(g, []string{star}, []string{star}, []string{star, items[0]}, []string{star, g.column(in, domains[5]) + " + 1"})
 	}
 	if where != nil {
 		clauses = pick(g, "\nWHERE ", " -- only some\nWHERE ") + strings.Join(where, " AND ") + clauses

@@ -17,7 +17,10 @@ import (
 // lookUp returns a catalog on a session of its own, which first runs some statements.
 func lookUp(t *testing.T, addr string, kind engine.Kind, first []string) catalog.Live {
 	t.Helper()
-	conn := client.NewPool(client.Config{Address: addr, User: "analyst"}, 1) // statistics are fetched concurrently
+	conn, err := client.Dial(t.Context(), client.Config{Address: addr, User: "analyst"})
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Cleanup(func() { _ = conn.Close() })
 	for _, sql := range first {
 		if _, err := conn.Query(t.Context(), sql, nil); err != nil {

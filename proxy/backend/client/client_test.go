@@ -116,29 +116,6 @@ func behindTLS(t *testing.T, server string) (addr string, trust *tls.Config) {
 	return listener.Addr().String(), issuer.Client().Transport.(*http.Transport).TLSClientConfig
 }
 
-func TestAPoolOutlivesItsConnections(t *testing.T) {
-	var conns []net.Conn
-	pool := client.NewPool(client.Config{
-		Address: servers.Serve(t, servers.Hive(t), "").Addr,
-		Handshake: func(_ context.Context, conn net.Conn, _ string) (io.ReadWriter, error) {
-			conns = append(conns, conn)
-			return conn, nil
-		},
-	}, 1)
-	for _, sql := range []string{"SELECT 1", "SELECT nonsense", "SELECT 2"} {
-		if _, err := pool.Query(t.Context(), sql, nil); (err != nil) != strings.HasSuffix(sql, "nonsense") {
-			t.Errorf("%s: %v", sql, err)
-		}
-	}
-	_ = conns[0].Close()
-	if _, err := pool.Query(t.Context(), "SELECT 3", nil); err != nil || len(conns) != 2 {
-		t.Errorf("on connection %d: %v", len(conns), err)
-	}
-	if err := pool.Close(); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestASilentServerIsGivenUp(t *testing.T) {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {

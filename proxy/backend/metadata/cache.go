@@ -91,6 +91,8 @@ type server interface {
 	reach(ctx context.Context, name catalog.Name) error
 	// describe takes no longer for a table with many partitions.
 	describe(ctx context.Context, name catalog.Name) (*catalog.Table, error)
+	// unsized reports whether stats may know more of a table's size than describe did.
+	unsized(t *catalog.Table) bool
 	// stats may take time in proportion to the partitions, unless given one of them.
 	stats(ctx context.Context, t *catalog.Table, partition []string) (catalog.Stats, error)
 	// ask runs a statement about a table, whose quoted name replaces the %s in format.

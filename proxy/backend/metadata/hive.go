@@ -56,6 +56,8 @@ func (h *hive) ask(ctx context.Context, format string, name catalog.Name) ([][]s
 	}
 }
 
+func (*hive) unsized(t *catalog.Table) bool { return len(t.PartitionKeys) > 0 }
+
 func (h *hive) reach(ctx context.Context, name catalog.Name) error {
 	_, err := h.ask(ctx, "DESCRIBE %s", name)
 	return err

@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
@@ -105,7 +109,27 @@ func sparkStats(text string) (stats catalog.Stats) {
 	return stats
 }
 
+func (s *spark) unsized(t *catalog.Table) bool { return len(t.PartitionKeys) > 0 || t.Stats.Bytes <= 0 }
+
+// planned is the size in the last line of an optimised plan, which is the scan.
+var planned = regexp.MustCompile(`Statistics\(sizeInBytes=([\d.]+ [KMGTP]?i?B)\b[^\n]*\n\n== Physical Plan ==`)
+
+// filesSize asks the planner, which lists the files of a table that was never analysed.
+func (s *spark) filesSize(ctx context.Context, name catalog.Name) (stats catalog.Stats, err error) {
+	rows, err := s.ask(ctx, "EXPLAIN COST SELECT * FROM %s", name)
+	for _, row := range rows {
+		if match := planned.FindStringSubmatch(cell(row, 0)); match != nil {
+			size, _ := humanize.ParseBytes(match[1])
+			stats.Bytes = int64(min(size, math.MaxInt64))
+		}
+	}
+	return stats, err
+}
+
 func (s *spark) stats(ctx context.Context, t *catalog.Table, partition []string) (catalog.Stats, error) {
+	if len(t.PartitionKeys) == 0 {
+		return s.filesSize(ctx, t.Name)
+	}
 	rows, err := s.ask(ctx, "DESCRIBE FORMATTED %s"+partitionClause(t, partition), t.Name)
 	if partition != nil {
 		return sparkStats(sections(rows).value("# Detailed Partition Information", "Partition Statistics")), err

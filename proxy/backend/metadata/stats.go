@@ -49,7 +49,7 @@ func (c *Cache) enrich(d described) *catalog.Table {
 		return e.table
 	}
 	t := *d.table
-	if t.Stats.Bytes == 0 && len(t.PartitionKeys) > 0 {
+	if t.Stats.Bytes == 0 && (len(t.PartitionKeys) > 0 || stats.value.Bytes > 0) {
 		t.Stats = stats.value
 	}
 	t.Stats.Columns = stats.value.Columns
@@ -60,7 +60,7 @@ func (c *Cache) enrich(d described) *catalog.Table {
 // Study implements catalog.Live. Whether it succeeds or not, a fetch is made once
 // in StatsTTL, unless its session ends first.
 func (s *session) Study(t *catalog.Table, column string) {
-	if t.View != nil || column == "" && len(t.PartitionKeys) == 0 || column != "" && t.Column(column) < 0 {
+	if t.View != nil || column == "" && !s.server.unsized(t) || column != "" && t.Column(column) < 0 {
 		return
 	}
 	st := entryOf(s.studies, t.Name, &study{})
