@@ -22,6 +22,7 @@ type Config struct {
 	// ForwardedFor lists the HTTP proxies whose X-Forwarded-For is believed.
 	ForwardedFor   []scope.Network `yaml:"forwarded_for"`
 	MaxRequestSize scope.Bytes     `yaml:"max_request_size"`
+	ReadAhead      bool            `yaml:"read_ahead"` // fetch a result's next batch before the client asks
 	Timeouts       Timeouts        `yaml:"timeouts"`
 	Limits         []Limit         `yaml:"limits"`
 	Backends       backend.Config  `yaml:"backends"`
@@ -44,6 +45,7 @@ func DefaultConfig() Config {
 	return Config{
 		Listen:         "127.0.0.1:10100",
 		MaxRequestSize: 32 << 20,
+		ReadAhead:      true,
 		Timeouts: Timeouts{
 			Handshake: 30 * time.Second,
 			Connect:   10 * time.Second,

@@ -59,6 +59,7 @@ func (c *caller) serve(call *wire.Call, out responder) error {
 			break
 		}
 		defer s.exit()
+		s.awaitAhead()
 		if op == nil {
 			answer, err = c.onSession(s, call)
 			break

@@ -25,7 +25,7 @@ func fetchesRows(call *wire.Call) bool {
 // fetch relays a batch of rows, having read only its status and its count.
 func (op *operation) fetch(c *caller, call *wire.Call, out responder) error {
 	var cut error // by either side, once the reply has begun
-	err := op.session.route(c).carrier.roundTrip(op.session.ctx, call.Bytes, func(m *wire.Message) error {
+	err := op.lendBatch(c, call, func(m *wire.Message) error {
 		if m.Head.Failure() != nil {
 			if err := m.ReadAll(); err != nil {
 				return err
@@ -100,7 +100,7 @@ func (op *operation) control(c *caller, call *wire.Call) (wire.Reply, error) {
 func (op *operation) warn(call *wire.Call, log wire.Reply) wire.Reply {
 	op.mu.Lock()
 	defer op.mu.Unlock()
-	rewound := tcli.Orientation(call.Request.I32(2)) == tcli.Orientation_FIRST
+	rewound := tcli.Orientation(call.Request.I32(orientationField)) == tcli.Orientation_FIRST
 	if len(op.warnings) == 0 || op.warned && !rewound {
 		return log
 	}

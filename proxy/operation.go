@@ -22,6 +22,7 @@ type operation struct {
 	record   *audit.Statement
 	warnings []string
 	settled  sync.Once
+	cursor   cursor
 
 	mu        sync.Mutex
 	handle    wire.Handle

@@ -40,6 +40,7 @@ type session struct {
 	calls  sync.RWMutex // held for reading by each call in flight
 	used   atomic.Int64 // when, in Unix nanoseconds
 	last   atomic.Pointer[attempt]
+	ahead  atomic.Pointer[chan struct{}] // closed when the batch being read ahead has arrived
 
 	turns turns
 	mu    sync.Mutex // guards state

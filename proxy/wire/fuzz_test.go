@@ -77,7 +77,13 @@ func FuzzReply(f *testing.F) {
 		if err != nil || m.ReadAll() != nil {
 			return
 		}
-		for _, edited := range []Reply{m.Head.With(I32(2, int32(5))), call.Log([]string{"line"}, m.Head, tcli.Protocol_V10)} {
+		first, rest := m.Head.Cut(1)
+		if rest == nil {
+			rest = first
+		} else if first.Rows()+rest.Rows() != m.Head.Rows() {
+			t.Fatalf("cut %d rows into %d and %d", m.Head.Rows(), first.Rows(), rest.Rows())
+		}
+		for _, edited := range []Reply{first, rest, m.Head.With(I32(2, int32(5))), call.Log([]string{"line"}, m.Head, tcli.Protocol_V10)} {
 			if sizeOf(envelope, edited) != len(edited) {
 				t.Fatalf("edited into % x", edited)
 			}

@@ -17,14 +17,15 @@ const (
 
 // A Message is a reply on its way. Only its head need have been read.
 type Message struct {
-	Head Reply
-	rest io.Reader // nil once the message has been read to its end
-	left int64     // bytes in rest, or -1 if only reading it will tell
-	from *Conn     // set if rest is bytes of this connection as they are
+	Head  Reply
+	rest  io.Reader // nil once the message has been read to its end
+	left  int64     // bytes in rest, or -1 if only reading it will tell
+	taken int64     // bytes of the message that have been read
+	from  *Conn     // set if rest is bytes of this connection as they are
 }
 
 // Whole is a message that is all in memory.
-func Whole(b []byte) Message { return Message{Head: b} }
+func Whole(b []byte) Message { return Message{Head: b, taken: int64(len(b))} }
 
 // Finished reports whether the message has been read to its end, which leaves
 // its source ready for another call.
@@ -35,7 +36,7 @@ func (m *Message) Size() int64 {
 	if m.left < 0 {
 		return -1
 	}
-	return int64(len(m.Head)) + m.left
+	return m.taken + m.left
 }
 
 // ReadMessage reads the head of a message that fills r. Its size may be -1.
@@ -102,7 +103,7 @@ func (m *Message) read(p []byte) (int, error) {
 		p = p[:min(int64(len(p)), m.left)]
 	}
 	n, err := m.rest.Read(p)
-	if m.left > 0 {
+	if m.taken += int64(n); m.left > 0 {
 		m.left -= int64(n)
 	}
 	switch ended := errors.Is(err, io.EOF); {

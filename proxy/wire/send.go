@@ -95,7 +95,7 @@ func (m *Message) splice(out paced) error {
 	for m.left > 0 {
 		out.extend()
 		n, err := io.CopyN(out.to, m.from.socket, min(m.left, stride))
-		if m.left -= n; err != nil {
+		if m.taken, m.left = m.taken+n, m.left-n; err != nil {
 			return err
 		}
 	}

@@ -70,6 +70,7 @@ type Server struct {
 	operations map[string]*operation
 	statements []Statement
 	logins     int
+	fetches    int
 }
 
 // Start serves a script on loopback until Kill.
@@ -167,4 +168,11 @@ func (s *Server) accept(user, password string) (string, bool) {
 		return user, true
 	}
 	return s.script.Accept(user, password)
+}
+
+// Fetches counts the calls of FetchResults on open operations.
+func (s *Server) Fetches() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fetches
 }

@@ -244,6 +244,7 @@ func (h *handler) FetchResults(_ context.Context, r *tcli.FetchResultsReq) (*tcl
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.fetches++
 	var rows [][]string
 	switch {
 	case r.FetchType == tcli.FETCH_ROWS:
