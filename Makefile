@@ -1,5 +1,7 @@
 TEST = go test -count=1 -p 1 -timeout 30m
 WITH_HIVE = go run ./test/servers/with hive
+# Test servers start quickly at the cost of peak speed, which long runs and benchmarks need.
+FULL_SPEED = _JAVA_OPTIONS=-XX:TieredStopAtLevel=4
 PYTHON = $(shell git ls-files '*.py')
 
 .PHONY: build test test-slow lint demo

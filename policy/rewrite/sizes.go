@@ -19,6 +19,9 @@ const (
 	largeBytes = 4 << 20
 )
 
+// maxSize keeps arithmetic on statistics, which any table owner can set, from overflowing.
+const maxSize = 1 << 55
+
 // A measure gives a table's size, or 0 if that is unknown.
 type measure func(*catalog.Table) int64
 
@@ -44,7 +47,7 @@ func (r *rewriter) read(whole measure) measure {
 		r.facts.share = prune.Shares(r.ctx, r.Resolved, r.Now)
 	}
 	return func(t *catalog.Table) int64 {
-		size := min(whole(t), 1<<55)
+		size := min(whole(t), maxSize)
 		if size <= 0 || r.facts.share(t) == 0 {
 			return size
 		}
@@ -78,6 +81,27 @@ func hashTableBytes(s *resolve.Source, columns []int) measure {
 	}
 }
 
+// projectedBytes estimates as Spark does: the files, in proportion to the usual
+// widths of the columns that are read.
+func projectedBytes(s *resolve.Source, columns []int) measure {
+	const perRow = 8
+	read, all := perRow, perRow
+	for i, column := range s.Columns {
+		width := 20
+		if kind := column.Type.Kind(); kind == catalog.Int || kind == catalog.Date {
+			width = 4
+		} else if kind.Numeric() || kind == catalog.Timestamp {
+			width = 8
+		}
+		if all += width; columns == nil || !s.Stored() || slices.Contains(columns, i) {
+			read += width
+		}
+	}
+	return func(t *catalog.Table) int64 {
+		return int64(math.Ceil(float64(min(t.Stats.Bytes, maxSize)) * float64(read) / float64(all)))
+	}
+}
+
 // small reports whether the block is known to have little to shuffle.
 func (b *block) small() bool {
 	in := b.input(b.Query)
@@ -100,7 +124,7 @@ func (b *block) broadcast(s *resolve.Source, columns []int) bool {
 	size := measure(diskBytes)
 	switch {
 	case b.spark():
-		limit = b.bytesSetting("spark.sql.autoBroadcastJoinThreshold", 10<<20)
+		limit, size = b.bytesSetting("spark.sql.autoBroadcastJoinThreshold", 10<<20), projectedBytes(s, columns)
 	case b.switchedOff("hive.auto.convert.join"):
 	case b.Backend.Kind == engine.MapReduce:
 		limit = b.bytesSetting("hive.mapjoin.smalltable.filesize", 25_000_000)

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"hivegate/test/servers"
 )
 
 // rates are each contender's units a second, by round.
 type rates map[string][]float64
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // ratio compares within each round, so that the machine's moods cancel out.
 func (r rates) ratio(a, b string) float64 {
@@ -22,7 +22,7 @@ func (r rates) ratio(a, b string) float64 {
 	for i := range ratios {
 		ratios[i] /= r[b][i]
 	}
-	return median(ratios)
+	return servers.Median(ratios)
 }
 
 // compare runs each workload through all that can carry a transport, and prints how they did.
@@ -31,7 +31,7 @@ func compare(ctx context.Context, t transport, workloads ...workload) (results [
 	defer f.stop()
 	names := []string{direct, haproxy, decoding, hivegate}
 	for _, name := range names {
-		if err == nil && (name != direct || !t.tls) && (name != decoding || t == plain) {
+		if err == nil && (name != direct || !t.tls && t.policy == "") && (name != decoding || t == plain) {
 			_, err = f.enter(ctx, name)
 		}
 	}
@@ -88,7 +88,7 @@ func (f *field) race(ctx context.Context, w workload) (rates, error) {
 
 	fmt.Printf("\n%s: %s\n", f.name, w.name)
 	for _, r := range runners {
-		fmt.Printf("  %-9s %7.0f %s/s  %5.2fx HAProxy", r.name, median(results[r.name]), w.unit, results.ratio(r.name, haproxy))
+		fmt.Printf("  %-9s %7.0f %s/s  %5.2fx HAProxy", r.name, servers.Median(results[r.name]), w.unit, results.ratio(r.name, haproxy))
 		if r.name != direct {
 			fmt.Printf("  %5.0f µs of its CPU per %s", float64(r.spent.Microseconds())/r.units, w.unit)
 		}

@@ -17,17 +17,31 @@ import (
 
 // A transport is what clients speak. TLS ends at the proxy; all else goes on to the backend.
 type transport struct {
-	name string
-	mode scripted.Mode
-	tls  bool
+	name   string
+	mode   scripted.Mode
+	tls    bool
+	policy string // hivegate's, if not the default
 }
 
 var (
-	plain    = transport{"SASL PLAIN", scripted.SASL, false}
-	noSASL   = transport{"NOSASL", scripted.NoSASL, false}
-	overHTTP = transport{"HTTP", scripted.HTTP, false}
-	overTLS  = transport{"SASL PLAIN over TLS", scripted.SASL, true}
+	plain    = transport{name: "SASL PLAIN", mode: scripted.SASL}
+	noSASL   = transport{name: "NOSASL", mode: scripted.NoSASL}
+	overHTTP = transport{name: "HTTP", mode: scripted.HTTP}
+	overTLS  = transport{name: "SASL PLAIN over TLS", mode: scripted.SASL, tls: true}
+
+	budgeted = transport{name: "under a scan budget", mode: scripted.SASL, policy: "scan_budget: {partitions: 1000}"}
+	exempted = transport{name: "under 1,000 exemptions", mode: scripted.SASL, policy: exemptions(1000)}
 )
+
+// exemptions ends with the one that applies.
+func exemptions(n int) string {
+	var policy strings.Builder
+	policy.WriteString("exemptions:\n")
+	for i := range n - 1 {
+		fmt.Fprintf(&policy, "- {users: ann, tables: db%d.*, rules: partition-filter, reason: migration}\n", i)
+	}
+	return policy.String() + "- {users: ann, tables: default.*, rules: partition-filter, reason: migration}\n"
+}
 
 // The contenders.
 const (
@@ -100,7 +114,7 @@ func launchSelf(ctx context.Context, role, argument string) (*servers.Process, e
 
 // launchHivegate runs the default policy, with the audit trail going to a file.
 func (f *field) launchHivegate(ctx context.Context) (*servers.Process, error) {
-	backend, policy := f.backend.Addr, ""
+	backend, policy := f.backend.Addr, f.policy
 	if f.mode == scripted.HTTP {
 		backend = "http://" + backend + "/cliservice"
 	}

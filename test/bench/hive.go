@@ -78,7 +78,7 @@ func timeJDBC(ctx context.Context, hive string) (err error) {
 		}
 		ratio := times.ratio(hivegate, direct)
 		met = report(ratio <= mostOverhead, "%-15s %8.1f ms direct, %8.1f ms through hivegate: %.3fx over %d pairs, at most %gx",
-			c.what, median(times[direct]), median(times[hivegate]), ratio, c.pairs, mostOverhead) && met
+			c.what, servers.Median(times[direct]), servers.Median(times[hivegate]), ratio, c.pairs, mostOverhead) && met
 	}
 	if !met {
 		return errMissed

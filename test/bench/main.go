@@ -3,7 +3,7 @@
 // Linux, and haproxy on the PATH.
 //
 //	bench               the targets, over SASL PLAIN; those for fetching apply to one connection
-//	bench -transports   also NOSASL, HTTP and TLS, and connecting
+//	bench -transports   also NOSASL, HTTP and TLS, connecting, and large tables and policies
 //	bench -hive ADDR    only JDBC on a real HiveServer2, with and without the gateway
 //	bench -soak 30m     mixed clients for that long, then a verdict on memory
 //
@@ -24,7 +24,7 @@ import (
 var (
 	rounds     = flag.Int("rounds", 15, "turns that each contender gets")
 	turn       = flag.Duration("turn", 400*time.Millisecond, "length of a turn")
-	transports = flag.Bool("transports", false, "measure NOSASL, HTTP, TLS and connecting as well")
+	transports = flag.Bool("transports", false, "measure other transports, connecting, and large tables and policies as well")
 	hive       = flag.String("hive", "", "only time JDBC against the HiveServer2 at this `address`")
 	soakFor    = flag.Duration("soak", 0, "only run mixed clients for this long, and watch memory")
 	role       = flag.String("role", "", "be one of the benchmark's own servers: ROLE LISTEN ARGUMENT")
@@ -62,6 +62,12 @@ func run(ctx context.Context) error {
 	}
 	if *transports {
 		if _, err := compare(ctx, plain, fetching(20<<10, 1), fetching(16<<20, 1), statements(1), pinging, connecting); err != nil {
+			return err
+		}
+		if _, err := compare(ctx, budgeted, partitioned); err != nil {
+			return err
+		}
+		if _, err := compare(ctx, exempted, unfiltered); err != nil {
 			return err
 		}
 		for _, t := range []transport{noSASL, overHTTP, overTLS} {

@@ -23,6 +23,13 @@ func play(ctx context.Context, role, listen, argument string) error {
 			n, _ := strconv.Atoi(size)
 			return &scripted.Result{BatchSize: n}
 		}
+		if strings.HasPrefix(s.Text, "SHOW PARTITIONS") && strings.Contains(s.Text, crowded) {
+			partitions := make([][]string, 100_000)
+			for i := range partitions {
+				partitions[i] = []string{fmt.Sprintf("dt=p%06d", i)}
+			}
+			return &scripted.Result{Rows: partitions}
+		}
 		if strings.Contains(s.Text, " FROM ") {
 			return oneRow
 		}
@@ -38,6 +45,9 @@ func play(ctx context.Context, role, listen, argument string) error {
 
 // bulk and a number make a statement whose batches have that many bytes.
 const bulk = "SELECT 'bulk', "
+
+// crowded is a table with 100,000 partitions.
+const crowded = "events"
 
 var oneRow = &scripted.Result{Rows: [][]string{{"1"}}}
 

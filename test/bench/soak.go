@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hivegate/test/scripted"
+	"hivegate/test/servers"
 )
 
 const (
@@ -69,7 +70,7 @@ func soak(ctx context.Context, duration time.Duration) error {
 	if err := cmp.Or(group.Wait(), err); err != nil {
 		return err
 	}
-	middle, last := median(resident[soakSamples/3:2*soakSamples/3]), median(resident[2*soakSamples/3:])
+	middle, last := servers.Median(resident[soakSamples/3:2*soakSamples/3]), servers.Median(resident[2*soakSamples/3:])
 	if !report(last <= soakGrowth*middle, "memory is flat: %.1f MiB in the middle third, %.1f MiB in the last", middle/(1<<20), last/(1<<20)) {
 		return errors.New("memory grew")
 	}

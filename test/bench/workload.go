@@ -43,11 +43,20 @@ func statements(connections int) workload {
 		}}
 }
 
-// pinging leaves the policy next to nothing to do, which shows the cost of all else.
-var pinging = workload{"SELECT 1 in four calls, 64 at once", "statement", 64,
-	func(_ *contender, c *client) (func() (float64, error), error) {
-		return func() (float64, error) { return 1, c.run("SELECT 1") }, nil
-	}}
+// repeating runs one statement over and over.
+func repeating(name, text string, connections int) workload {
+	return workload{fmt.Sprintf("%s, %d at once", name, connections), "statement", connections,
+		func(_ *contender, c *client) (func() (float64, error), error) {
+			return func() (float64, error) { return 1, c.run(text) }, nil
+		}}
+}
+
+var (
+	// pinging leaves the policy next to nothing to do, which shows the cost of all else.
+	pinging     = repeating("SELECT 1 in four calls", "SELECT 1", 64)
+	unfiltered  = repeating("a statement that breaks a rule", "SELECT count(id) FROM orders", 64)
+	partitioned = repeating("a table of 100,000 partitions", "SELECT count(id) FROM "+crowded+" WHERE dt BETWEEN 'p050000' AND 'p050100'", 1)
+)
 
 var connecting = workload{"connect, open a session and close it, 4 at once", "session", 4,
 	func(to *contender, _ *client) (func() (float64, error), error) {

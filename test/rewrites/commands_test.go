@@ -117,12 +117,12 @@ func TestAStarShowsAColumnAddedElsewhere(t *testing.T) {
 	}
 }
 
-// Spark keeps no size for a table until it is analysed.
+// Spark keeps no size for a table that was filled by INSERT, until it is analysed.
 func TestAloneASmallSparkTableIsLeftAlone(t *testing.T) {
 	backend := servers.Spark(t)
 	direct := servers.Connect(t, backend)
 	db := direct.NewDatabase()
-	direct.Exec("CREATE TABLE small USING parquet AS SELECT id AS visitor, id % 10 AS level FROM range(100)")
+	direct.Exec("CREATE TABLE small (visitor bigint, level bigint) USING parquet", "INSERT INTO small SELECT id, id % 10 FROM range(100)")
 	user := servers.Connect(t, servers.Serve(t, backend, "").Addr)
 	plan := func() string { return user.Query("EXPLAIN " + distincts(2, db+".small", "")).String() }
 	contains(t, plan(), "hg_")

@@ -3,7 +3,7 @@ SEED = 1
 .PHONY: test-rewrites bench-rewrites
 
 test-rewrites:
-	go test ./test/rewrites -count=1 -timeout 2h -v -run GeneratedQueries -queries 1000 -seed $(SEED)
+	$(FULL_SPEED) go test ./test/rewrites -count=1 -timeout 2h -v -run GeneratedQueries -queries 1000 -seed $(SEED)
 
 bench-rewrites:
-	go test ./test/rewrites -timeout 1h -run '^$$' -bench . -benchtime 3x
+	$(FULL_SPEED) go test ./test/rewrites -timeout 1h -run '^$$' -bench . -benchtime 3x

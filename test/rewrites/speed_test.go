@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"hivegate/proxy/audit"
 	"hivegate/test/servers"
 )
 
@@ -52,14 +53,14 @@ var workloads = []struct{ name, query string }{
 	{"distinct/4", distincts(4, "log", "shop")},
 	{"distinct/2", distincts(2, "log", "shop")},
 	{"distinct/ungrouped", distincts(4, "log", "")},
-	{"distinct/hot", distincts(4, "log", "hot_key")},
 	{"distinct/even", distincts(2, "log", "even_key")},
 	{"distinct/small", distincts(2, "small", "shop")},
 	{"group/hot", "SELECT hot_key, count(DISTINCT visitor) AS visitors, count(*) AS visits FROM log GROUP BY hot_key"},
-	{"group/hot-alone", "SELECT hot_key, count(DISTINCT visitor) AS visitors FROM log GROUP BY hot_key"},
 	{"join/null", join("LEFT", "null_key")},
 	{"join/hot-left", join("LEFT", "hot_key")},
 	{"join/hot-inner", join("INNER", "hot_key")},
+	{"join/hot-star", "SELECT b.*, a.visitor FROM log a JOIN usr b ON a.hot_key = b.id"},
+	{"join/small", "SELECT a.id, b.shop FROM small a LEFT JOIN small b ON a.null_key = b.id"},
 	{"join/even", join("LEFT", "even_key")},
 	{"join/broadcast", join("INNER", "hot_key") + " WHERE b.id < 1000"},
 	{"semi/in", "SELECT id FROM log WHERE even_key IN (SELECT id FROM usr WHERE name < '1')"},
@@ -77,13 +78,13 @@ func BenchmarkSpark(b *testing.B) {
 }
 
 // benchmarkWorkloads stores each query's result, directly and through a gateway
-// in turn, and reports the fastest of each. Each of a join's 16 reducers writes
+// in turn. Each of a join's 16 reducers writes
 // one file, whose rows are its load.
 func benchmarkWorkloads(b *testing.B, backend, format, fileName string, sixteenReducers ...string) {
 	direct := servers.Connect(b, backend)
 	db := direct.NewDatabase()
 	loadSkewed(direct, 1000, format)
-	gateway := servers.Serve(b, backend, skewedPolicy(db)+everyRewrite)
+	gateway := servers.Serve(b, backend, skewedPolicy(db)+"  - {table: "+db+".small, column: null_key, nulls: true}\n"+everyRewrite)
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			conns := []*servers.Conn{servers.Connect(b, backend), servers.Connect(b, gateway.Addr)}
@@ -93,20 +94,13 @@ func benchmarkWorkloads(b *testing.B, backend, format, fileName string, sixteenR
 					conn.Exec(sixteenReducers...)
 				}
 			}
-			fastest := []time.Duration{time.Hour, time.Hour}
-			for b.Loop() {
-				for i, conn := range conns {
-					conn.Exec(fmt.Sprint("DROP TABLE IF EXISTS result", i))
-					start := time.Now()
-					conn.Exec(fmt.Sprintf("CREATE TABLE result%d %s AS %s", i, format, w.query))
-					fastest[i] = min(fastest[i], time.Since(start))
-				}
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(fastest[0].Seconds(), "direct-s")
-			b.ReportMetric(fastest[1].Seconds(), "gateway-s")
-			b.ReportMetric(float64(fastest[0])/float64(fastest[1]), "times-as-fast")
-			if isJoin {
+			servers.ByTurns(b, func(way int) time.Duration {
+				conns[way].Exec(fmt.Sprint("DROP TABLE IF EXISTS result", way))
+				return servers.Timed(func() { conns[way].Exec(fmt.Sprintf("CREATE TABLE result%d %s AS %s", way, format, w.query)) })
+			})
+			last := servers.AwaitRecord(b, gateway, func(r audit.Record) bool { return r.Type == audit.TypeStatement })
+			b.ReportMetric(float64(len(last.Rewrites)), "rewrites")
+			if isJoin && len(last.Rewrites) > 0 {
 				before, after := busiest(b, conns[0], "result0", fileName), busiest(b, conns[0], "result1", fileName)
 				b.ReportMetric(before, "direct-busiest")
 				b.ReportMetric(after, "gateway-busiest")

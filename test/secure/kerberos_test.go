@@ -25,7 +25,7 @@ type realm struct {
 	keytab string
 }
 
-func newRealm(t *testing.T, encryption string, more servers.Settings) realm {
+func newRealm(t testing.TB, encryption string, more servers.Settings) realm {
 	kdc := servers.Kerberos(t, encryption)
 	// Both run on localhost, where clients ask for hive/localhost, so they share that key.
 	keytab := kdc.Keytab("hive/localhost", "gate/localhost")
@@ -79,6 +79,15 @@ func TestAloneSlowKerberosAndZooKeeper(t *testing.T) {
 	each(t, "discovered", clients.Target{Addr: zooKeeper.Addr, Namespace: "hivegate"}, "ann", clients.JDBC)
 	each(t, "binary", target, "ann", clients.JDBC)
 	ownConnection(t, client.Config{Address: at(r.hive)}, "ann")
+	t.Run("a command", func(t *testing.T) {
+		binary, err := servers.Binary()
+		if err == nil {
+			err = servers.Run(t.Context(), "", binary, "explain", "--backend", at(r.hive), "--backend-principal", hivePrincipal, "SELECT 1")
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	})
 	overHTTP := target
 	overHTTP.HTTP = true
 	each(t, "HTTP", overHTTP, "ann", clients.JDBC)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"os"
@@ -63,13 +64,16 @@ func Launch(ctx context.Context, name string, configure func(*Process) (*exec.Cm
 	return p, nil
 }
 
-// FreeAddr returns a loopback address on which nothing listens.
-func FreeAddr() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// FreeAddr returns a loopback address on which nothing listens. Its port is below
+// those that the kernel hands out, one of which a starting server could be given first.
+func FreeAddr() (addr string, err error) {
+	for range 100 {
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12_000+rand.IntN(20_000))); err == nil {
+			return listener.Addr().String(), listener.Close()
+		}
 	}
-	return listener.Addr().String(), listener.Close()
+	return "", err
 }
 
 // Port is the port of Addr.

@@ -1,15 +1,14 @@
 package tuning_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
 	"hivegate/test/servers"
 )
 
-// BenchmarkDefaults times statements with the default tuning and with none, in
-// turn and through the same gateway. It reports the ratio of their medians.
+// BenchmarkDefaults times statements with the default tuning and with none, each
+// through a gateway.
 func BenchmarkDefaults(b *testing.B) {
 	l := newLab(b, servers.Hive(b), `
 skew: [{table: $db.hot, column: k, hot: [7]}]
@@ -25,7 +24,8 @@ tuning: {profiles: [{name: skew, tables: [$db.hot], skew_join: true}]}
 		"CREATE TABLE written (id int, k int, s string) STORED AS ORC",
 	)
 	const (
-		write  = "INSERT OVERWRITE TABLE written SELECT * FROM facts WHERE id < 100000 DISTRIBUTE BY id"
+		part   = "SELECT * FROM facts WHERE id < 100000 DISTRIBUTE BY id"
+		write  = "INSERT OVERWRITE TABLE written " + part
 		joined = " count(f.s) AS n, max(h.s) AS m FROM facts f JOIN half h ON f.id = h.id"
 	)
 	for _, c := range []struct {
@@ -45,20 +45,20 @@ tuning: {profiles: [{name: skew, tables: [$db.hot], skew_join: true}]}
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			sessions := []session{plain.as(b, "anyone", c.settings...), l.as(b, "anyone", c.settings...)}
-			times := make([][]time.Duration, len(sessions))
-			for _, s := range sessions {
-				s.Exec(c.sql) // starts Tez, and fills the gateway's catalog
+			servers.ByTurns(b, func(way int) time.Duration { return servers.Timed(func() { sessions[way].Exec(c.sql) }) })
+		})
+	}
+	// What merging buys: only the reading is timed.
+	for _, engine := range []string{onTez, onMR} {
+		b.Run(engine[len("hive.execution.engine="):]+"/read-64-files", func(b *testing.B) {
+			tables := []string{"unmerged", "merged"}
+			for way, l := range []*lab{&plain, l} {
+				l.as(b, "anyone", onMR, "mapreduce.job.reduces=64").Exec("CREATE TABLE IF NOT EXISTS " + tables[way] + " STORED AS ORC AS " + part)
 			}
-			for b.Loop() {
-				for i, s := range sessions {
-					start := time.Now()
-					s.Exec(c.sql)
-					times[i] = append(times[i], time.Since(start))
-				}
-			}
-			median := func(i int) float64 { slices.Sort(times[i]); return times[i][len(times[i])/2].Seconds() }
-			b.ReportMetric(median(0), "untuned-s")
-			b.ReportMetric(median(1)/median(0), "tuned/untuned")
+			reader := l.direct(b, engine)
+			servers.ByTurns(b, func(way int) time.Duration {
+				return servers.Timed(func() { reader.Exec("SELECT max(s) FROM " + tables[way] + " WHERE k > 5") })
+			})
 		})
 	}
 }
