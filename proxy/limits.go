@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,17 +40,28 @@ func (l Limit) Validate() error {
 }
 
 // applying returns the most specific of the client's own limits that sets a
-// key, which may be the zero Limit, and then the shared ones that set it.
-func applying(limits []Limit, c scope.Client, sets func(Limit) bool) []Limit {
-	found, rank := []Limit{{}}, -1
+// key, which may be the zero Limit, and then the shared ones that set it. Where
+// that hangs on groups that are unknown, it takes the stricter answer.
+func applying[N int | time.Duration](limits []Limit, c scope.Client, key func(Limit) N) []Limit {
+	rank := func(l Limit) int { return scope.Scope{Who: l.Who}.Specificity() }
+	var own []Limit
+	found := []Limit{{}}
 	for _, l := range limits {
-		if !sets(l) || !l.Includes(c) {
-			continue
-		}
-		if l.Shared {
+		switch {
+		case key(l) == 0 || !l.Includes(c) && !l.MightInclude(c):
+		case l.Shared:
 			found = append(found, l)
-		} else if r := (scope.Scope{Who: l.Who}).Specificity(); r >= rank {
-			found[0], rank = l, r
+		default:
+			own = append(own, l)
+		}
+	}
+	slices.SortStableFunc(own, func(a, b Limit) int { return rank(a) - rank(b) })
+	for _, l := range slices.Backward(own) {
+		if key(found[0]) == 0 || key(l) < key(found[0]) {
+			found[0] = l
+		}
+		if l.Includes(c) {
+			break
 		}
 	}
 	return found
@@ -74,14 +86,14 @@ func (l Limit) holder(c scope.Client) string {
 
 // sessionQuotas counts even an unlimited user's sessions, for a reload may bring a limit.
 func sessionQuotas(limits []Limit, c scope.Client) (quotas []quota) {
-	for _, l := range applying(limits, c, func(l Limit) bool { return l.Sessions > 0 }) {
+	for _, l := range applying(limits, c, func(l Limit) int { return l.Sessions }) {
 		quotas = append(quotas, quota{counter: counter{"open sessions", l.holder(c)}, most: l.Sessions})
 	}
 	return quotas
 }
 
 func statementQuotas(limits []Limit, c scope.Client) (quotas []quota) {
-	for _, l := range applying(limits, c, func(l Limit) bool { return l.Running > 0 }) {
+	for _, l := range applying(limits, c, func(l Limit) int { return l.Running }) {
 		if l.Running > 0 {
 			quotas = append(quotas, quota{counter{"running statements", l.holder(c)}, l.Running, l.Queued, cmp.Or(l.QueueTime, defaultQueueTime)})
 		}
@@ -91,7 +103,7 @@ func statementQuotas(limits []Limit, c scope.Client) (quotas []quota) {
 
 // statementTime is how long the client's statements may run, or 0 for ever.
 func statementTime(limits []Limit, c scope.Client) (shortest time.Duration) {
-	for _, l := range applying(limits, c, func(l Limit) bool { return l.StatementTime > 0 }) {
+	for _, l := range applying(limits, c, func(l Limit) time.Duration { return l.StatementTime }) {
 		shortest = min(cmp.Or(shortest, l.StatementTime), l.StatementTime)
 	}
 	return shortest

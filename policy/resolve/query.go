@@ -264,7 +264,7 @@ func (r *resolver) groupBy(s *scope, n *hiveql.GroupBy) {
 		keys := r.exprList(s, set.Items)
 		q.GroupBy = append(q.GroupBy, keys...)
 		r.spend(len(keys) * len(q.StableKeys) / 32)
-		if i == 0 {
+		if i == 0 && !r.spark() { // Spark makes new columns of the keys, and moves no filter past them
 			q.StableKeys = keys
 		}
 		q.StableKeys = slices.DeleteFunc(slices.Clone(q.StableKeys), func(k *Expr) bool { return !k.MadeOf(keys) })

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,44 +68,46 @@ func StartHive(ctx context.Context, settings Settings, jvm ...string) (*Process,
 	if err != nil {
 		return nil, err
 	}
+	// Verifying classes would load those of the web UI, which is off and not fetched.
+	options := []string{"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"}
+	for pkg := range strings.FieldsSeq("io lang lang.reflect net nio util util.concurrent util.concurrent.atomic util.regex") {
+		options = append(options, "--add-opens=java.base/java."+pkg+"=ALL-UNNAMED")
+	}
 	return startEngine(ctx, "HiveServer2", func(p *Process) (*exec.Cmd, error) {
-		site := Settings{"hive.server2.thrift.port": p.Port(), "hive.server2.thrift.http.port": p.Port()}
-		for line := range strings.Lines(hiveSite) {
-			if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && !strings.HasPrefix(key, "#") {
-				site[key] = value
-			}
-		}
-		maps.Copy(site, settings)
-		// The classes of Hadoop and Tez do not all read hive-site.xml.
-		hadoop := maps.Clone(site)
-		maps.DeleteFunc(hadoop, func(key, _ string) bool {
-			return strings.HasPrefix(key, "hive.")
-		})
-
-		// Name order puts log4j's bridge before the log4j 1 that Tez needs a class from.
-		jars, _ := filepath.Glob(filepath.Join(home, "lib", "*.jar"))
-		classPath := append([]string{"conf", filepath.Join(home, "classes")}, jars...)
-		args := append([]string{
-			"-Xmx6g", "-Djava.io.tmpdir=" + p.Path("tmp"), "-Dderby.system.durability=test",
-			// Verifying classes would load those of the web UI, which is off and not fetched.
-			"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote",
-			"-Dlog4j.configurationFile=conf/hive-log4j2.properties", "-cp", strings.Join(classPath, ":"),
-		}, QuickJVM...)
-		for pkg := range strings.FieldsSeq("io lang lang.reflect net nio util util.concurrent util.concurrent.atomic util.regex") {
-			args = append(args, "--add-opens=java.base/java."+pkg+"=ALL-UNNAMED")
-		}
-		args = append(append(args, jvm...), "org.apache.hive.service.server.HiveServer2")
-		return exec.Command("java", args...), errors.Join(
-			os.CopyFS(p.Path("metastore_db"), os.DirFS(filepath.Join(home, "metastore_db"))),
-			os.Mkdir(p.Path("tmp"), 0o700),
-			os.Mkdir(p.Path("conf"), 0o700),
-			p.Write("conf/hive-site.xml", site.xml()),
-			p.Write("conf/core-site.xml", hadoop.xml()),
-			p.Write("conf/tez-site.xml", hadoop.xml()),
-			p.Write("conf/mapred-site.xml", hadoop.xml()),
-			p.Write("conf/hive-log4j2.properties", hiveLogging),
-		)
+		cmd, err := hiveCommand(p, "java", home, settings, append(options, jvm...))
+		return cmd, errors.Join(err, os.CopyFS(p.Path("metastore_db"), os.DirFS(filepath.Join(home, "metastore_db"))))
 	})
+}
+
+// hiveCommand writes a server's configuration, and returns what runs it from the jars in home.
+func hiveCommand(p *Process, java, home string, settings Settings, jvm []string) (*exec.Cmd, error) {
+	site := Settings{"hive.server2.thrift.port": p.Port(), "hive.server2.thrift.http.port": p.Port()}
+	for line := range strings.Lines(hiveSite) {
+		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && !strings.HasPrefix(key, "#") {
+			site[key] = value
+		}
+	}
+	maps.Copy(site, settings)
+	// The classes of Hadoop and Tez do not all read hive-site.xml.
+	hadoop := maps.Clone(site)
+	maps.DeleteFunc(hadoop, func(key, _ string) bool { return strings.HasPrefix(key, "hive.") })
+
+	// Name order puts log4j's bridge before the log4j 1 that Tez needs a class from.
+	jars, _ := filepath.Glob(filepath.Join(home, "lib", "*.jar"))
+	classPath := append([]string{"conf", filepath.Join(home, "classes")}, jars...)
+	args := slices.Concat([]string{
+		"-Xmx6g", "-Djava.io.tmpdir=" + p.Path("tmp"), "-Dderby.system.durability=test",
+		"-Dlog4j.configurationFile=conf/hive-log4j2.properties", "-cp", strings.Join(classPath, ":"),
+	}, QuickJVM, jvm, []string{"org.apache.hive.service.server.HiveServer2"})
+	return exec.Command(java, args...), errors.Join(
+		os.Mkdir(p.Path("tmp"), 0o700),
+		os.Mkdir(p.Path("conf"), 0o700),
+		p.Write("conf/hive-site.xml", site.xml()),
+		p.Write("conf/core-site.xml", hadoop.xml()),
+		p.Write("conf/tez-site.xml", hadoop.xml()),
+		p.Write("conf/mapred-site.xml", hadoop.xml()),
+		p.Write("conf/hive-log4j2.properties", hiveLogging),
+	)
 }
 
 func (s Settings) xml() string {

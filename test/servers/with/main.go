@@ -21,14 +21,24 @@ func main() {
 	}
 }
 
+var errUsage = errors.New("usage: with hive|hive2|hive3|spark COMMAND [ARGUMENTS]")
+
 func run(args []string) error {
-	if len(args) < 2 || args[0] != "hive" && args[0] != "spark" {
-		return errors.New("usage: with hive|spark COMMAND [ARGUMENTS]")
+	if len(args) < 2 {
+		return errUsage
 	}
-	variable, start := servers.SparkVariable, servers.StartSpark
-	if args[0] == "hive" {
-		variable = servers.HiveVariable
+	variable, start := servers.HiveVariable, servers.StartSpark
+	switch args[0] {
+	case "spark":
+		variable = servers.SparkVariable
+	case "hive":
 		start = func(ctx context.Context) (*servers.Process, error) { return servers.StartHive(ctx, nil) }
+	case "hive2":
+		start = servers.Hive2.Start
+	case "hive3":
+		start = servers.Hive3.Start
+	default:
+		return errUsage
 	}
 	cmd := exec.Command(args[1], args[2:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
