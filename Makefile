@@ -4,7 +4,7 @@ WITH_HIVE = go run ./test/servers/with hive
 FULL_SPEED = _JAVA_OPTIONS=-XX:TieredStopAtLevel=4
 PYTHON = $(shell git ls-files '*.py')
 
-.PHONY: build test test-slow lint demo
+.PHONY: build test test-slow test-old-hive lint demo
 
 build:
 	CGO_ENABLED=0 go build -o bin/hivegate ./cmd/hivegate
@@ -22,6 +22,11 @@ test-slow:
 	$(TEST) -tags slow -run '^TestAloneSlow' $(call having,^func TestAloneSlow)
 	$(TEST) -race -short ./proxy/... ./test/faults
 	$(TEST) -race -run ZooKeeper ./proxy/backend
+
+# Hive 2.3 and 3.1 need Java 8, in JAVA8_HOME.
+ON_ANY_HIVE = LookUpsOnHive|BeforeHive4|GeneratedQueriesOnHive|ALockHoldsOnHive|OverridesOnHive|AskALiveServer|ReadingAheadKeeps
+test-old-hive:
+	for hive in hive2 hive3; do go run ./test/servers/with $$hive $(TEST) -run '$(ON_ANY_HIVE)' ./test/... || exit; done
 
 having = $(sort $(dir $(shell grep -rl --include='*_test.go' '$(1)' .)))
 

@@ -146,7 +146,7 @@ func literal(value string, kind catalog.Kind) string {
 		return value + "BD"
 	case kind == catalog.Date:
 		if _, err := time.Parse(time.DateOnly, value); err == nil {
-			return "DATE '" + value + "'"
+			return "CAST('" + value + "' AS DATE)" // Hive 2 takes no DATE literal in ON
 		}
 	}
 	return ""

@@ -87,7 +87,8 @@ func (r Reply) check() error {
 // fill reads until the head has n bytes or the message ends.
 func (m *Message) fill(n int) error {
 	for m.rest != nil && len(m.Head) < n {
-		step := min(n-len(m.Head), max(len(m.Head), bufferSize))
+		// A length alone commits little memory.
+		step := min(n-len(m.Head), max(len(m.Head), bufferSize, int(min(m.left, 256<<10))))
 		m.Head = slices.Grow(m.Head, step)
 		got, err := m.read(m.Head[len(m.Head) : len(m.Head)+step])
 		if m.Head = m.Head[:len(m.Head)+got]; err != nil {

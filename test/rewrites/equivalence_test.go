@@ -24,10 +24,10 @@ var (
 	queries = flag.Int("queries", 20, "how many rewritten queries to compare on each engine")
 )
 
-func TestGeneratedQueriesOnHive(t *testing.T) { compareGenerated(t, servers.Hive(t), engine.Tez) }
+func TestGeneratedQueriesOnHive(t *testing.T) { compareGenerated(t, servers.Hive(t)) }
 
 func TestAloneGeneratedQueriesOnSpark(t *testing.T) {
-	compareGenerated(t, servers.Spark(t), engine.Spark)
+	compareGenerated(t, servers.Spark(t))
 }
 
 // batchSize queries run as one union, since a server takes longer to start a job than to do these.
@@ -54,10 +54,12 @@ func (f form) String() string {
 	return "WITH " + f.with + " " + f.body
 }
 
-func compareGenerated(t *testing.T, address string, kind engine.Kind) {
+func compareGenerated(t *testing.T, address string) {
+	backend := servers.Backend(t, address)
+	kind := backend.Kind
 	c := &comparison{T: t, generator: newGenerator(*seed, kind == engine.Spark), conn: servers.Connect(t, address), counts: map[string]int{}}
 	c.request = rewrite.Request{
-		Backend: engine.Newest(kind),
+		Backend: backend,
 		Switch:  func(rewrite.Name, catalog.Name) switches.Switch { return switches.Enabled },
 		Setting: func(key string) string { return map[string]string{"hive.map.aggr": c.mapAggr}[key] },
 	}

@@ -90,11 +90,11 @@ func (g *generator) inserts() (statements []string) {
 				cells = append(cells, fmt.Sprintf("CAST(%s AS %s)", pick(g, "NULL", g.literal(d), g.literal(d), g.literal(d)), d.typ))
 			}
 			for range pick(g, 1, 1, 1, 2) {
-				rows = append(rows, "("+strings.Join(cells, ", ")+")")
+				rows = append(rows, strings.Join(cells, ", "))
 			}
 		}
-		if rows != nil {
-			statements = append(statements, "INSERT INTO "+t.name+" VALUES "+strings.Join(rows, ", "))
+		if rows != nil { // Hive 2 takes no CAST in VALUES
+			statements = append(statements, fmt.Sprintf("INSERT INTO %s SELECT stack(%d, %s)", t.name, len(rows), strings.Join(rows, ", ")))
 		}
 	}
 	return statements

@@ -97,7 +97,7 @@ func TestNoWayRoundOnHive(t *testing.T) {
 
 	t.Run("the shape of DESCRIBE", func(t *testing.T) {
 		s := site.open(t, "set:hiveconf:hive.display.partition.cols.separately", "false")
-		s.Exec("CREATE TABLE unseen (id BIGINT) PARTITIONED BY (dt STRING)", "SET hive.ddl.output.format=json")
+		s.Exec("CREATE TABLE unseen (id BIGINT) PARTITIONED BY (dt STRING)", "SET hive.ddl.output.format=json", "SET hive.support.quoted.identifiers=none")
 		s.refuses(filter, "SELECT id FROM unseen")
 	})
 

@@ -12,6 +12,10 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 	"github.com/beltran/gohive"
 	"github.com/beltran/gohive/hiveserver"
+
+	"hivegate/policy/engine"
+	"hivegate/policy/tuning"
+	"hivegate/proxy/backend/client"
 )
 
 const callTimeout = 4 * time.Minute
@@ -179,4 +183,19 @@ func (c *Conn) fetch(operation *hiveserver.TOperationHandle, kind int16) ([][]an
 		}
 		rows = append(rows, batch...)
 	}
+}
+
+// Backend asks a server for its engine and version.
+func Backend(t testing.TB, addr string) engine.Backend {
+	t.Helper()
+	conn, err := client.Dial(t.Context(), client.Config{Address: addr})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	site, err := tuning.Probe(t.Context(), conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return site.Backend
 }

@@ -74,13 +74,14 @@ func StartHive(ctx context.Context, settings Settings, jvm ...string) (*Process,
 		options = append(options, "--add-opens=java.base/java."+pkg+"=ALL-UNNAMED")
 	}
 	return startEngine(ctx, "HiveServer2", func(p *Process) (*exec.Cmd, error) {
-		cmd, err := hiveCommand(p, "java", home, settings, append(options, jvm...))
+		cmd, err := hiveCommand(p, "java", home, settings, slices.Concat(options, jvm, []string{"org.apache.hive.service.server.HiveServer2"}))
 		return cmd, errors.Join(err, os.CopyFS(p.Path("metastore_db"), os.DirFS(filepath.Join(home, "metastore_db"))))
 	})
 }
 
-// hiveCommand writes a server's configuration, and returns what runs it from the jars in home.
-func hiveCommand(p *Process, java, home string, settings Settings, jvm []string) (*exec.Cmd, error) {
+// hiveCommand writes a server's configuration, and returns what runs it from the jars
+// in home. rest holds further options for Java, and the main class.
+func hiveCommand(p *Process, java, home string, settings Settings, rest []string) (*exec.Cmd, error) {
 	site := Settings{"hive.server2.thrift.port": p.Port(), "hive.server2.thrift.http.port": p.Port()}
 	for line := range strings.Lines(hiveSite) {
 		if key, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok && !strings.HasPrefix(key, "#") {
@@ -98,7 +99,7 @@ func hiveCommand(p *Process, java, home string, settings Settings, jvm []string)
 	args := slices.Concat([]string{
 		"-Xmx6g", "-Djava.io.tmpdir=" + p.Path("tmp"), "-Dderby.system.durability=test",
 		"-Dlog4j.configurationFile=conf/hive-log4j2.properties", "-cp", strings.Join(classPath, ":"),
-	}, QuickJVM, jvm, []string{"org.apache.hive.service.server.HiveServer2"})
+	}, QuickJVM, rest)
 	return exec.Command(java, args...), errors.Join(
 		os.Mkdir(p.Path("tmp"), 0o700),
 		os.Mkdir(p.Path("conf"), 0o700),

@@ -8,14 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"hivegate/policy/catalog"
-	"hivegate/policy/engine"
 	"hivegate/proxy/backend/client"
 	"hivegate/proxy/backend/metadata"
 	"hivegate/test/servers"
 )
 
 // lookUp returns a catalog on a session of its own, which first runs some statements.
-func lookUp(t *testing.T, addr string, kind engine.Kind, first []string) catalog.Live {
+func lookUp(t *testing.T, addr string, first []string) catalog.Live {
 	t.Helper()
 	conn, err := client.Dial(t.Context(), client.Config{Address: addr, User: "analyst"})
 	if err != nil {
@@ -27,7 +26,7 @@ func lookUp(t *testing.T, addr string, kind engine.Kind, first []string) catalog
 			t.Fatal(err)
 		}
 	}
-	return metadata.NewCache(metadata.DefaultConfig(), nil).Session("analyst", engine.Newest(kind), conn)
+	return metadata.NewCache(metadata.DefaultConfig(), nil).Session("analyst", servers.Backend(t, addr), conn)
 }
 
 func columns(pairs ...string) (list []catalog.Column) {
@@ -83,13 +82,14 @@ func TestLookUpsOnHive(t *testing.T) {
 		"CREATE TABLE p (id BIGINT COMMENT 'a\\n# Partition Information', `# x` STRUCT<a:INT>, k INT, PRIMARY KEY (id) DISABLE NOVALIDATE) "+
 			"PARTITIONED BY (dt STRING, hr INT) CLUSTERED BY (id) SORTED BY (k DESC) INTO 4 BUCKETS STORED AS ORC",
 		"CREATE TABLE u (id BIGINT, k STRING, d DECIMAL(10,2)) SKEWED BY (k) ON ('a', 'b, c') TBLPROPERTIES ('x' = '1\\nTable Type:\\tVIRTUAL_VIEW')",
+		"SET hive.stats.column.autogather=true",
 		"INSERT INTO u VALUES (1, NULL, 1), (2, 'a', 2)",
 		"INSERT INTO p PARTITION (dt = 'a/b=c', hr = 1) SELECT 1, named_struct('a', 1), 1",
 		"CREATE VIEW v AS SELECT id, -- né\n\tdt\n\n\t\tFROM p WHERE dt <> 'x\ty\\'z\"'",
 		"CREATE VIEW forged AS SELECT id FROM p -- , viewExpandedText:SELECT 1, tableType:\nWHERE hr = 1",
 		"CREATE VIEW pv PARTITIONED ON (dt) AS SELECT id, dt FROM p",
 	)
-	tables := lookUp(t, addr, engine.Tez, []string{
+	tables := lookUp(t, addr, []string{
 		"SET hive.display.partition.cols.separately=false", "SET hive.ddl.output.format=json",
 		"SET hive.support.quoted.identifiers=none", "SET hive.resultset.use.unique.column.names=false",
 		"CREATE TEMPORARY TABLE " + db + ".tmp (a INT)",
@@ -117,7 +117,7 @@ func TestLookUpsOnHive(t *testing.T) {
 		},
 		"pv": {Columns: columns("id", "bigint", "dt", "string"), View: view("SELECT `p`.`id`, `p`.`dt` " + from)},
 	})
-	expectStudies(t, lookUp(t, addr, engine.Tez, nil), db)
+	expectStudies(t, lookUp(t, addr, nil), db)
 }
 
 func TestAloneLookUpsOnSpark(t *testing.T) {
@@ -132,7 +132,7 @@ func TestAloneLookUpsOnSpark(t *testing.T) {
 		"CREATE VIEW v (a, b) AS SELECT id, -- note\n\tdt FROM p",
 		"CREATE GLOBAL TEMPORARY VIEW "+db+" AS SELECT * FROM p",
 	)
-	tables := lookUp(t, addr, engine.Spark, []string{"USE " + db, "CREATE TEMPORARY VIEW p AS SELECT 1"})
+	tables := lookUp(t, addr, []string{"USE " + db, "CREATE TEMPORARY VIEW p AS SELECT 1"})
 	expectTables(t, tables, db, map[string]catalog.Table{
 		"p": {
 			Columns:       columns("id", "bigint", "k", "int", "dt", "string", "hr", "int"),

@@ -10,7 +10,6 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/command"
-	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
 	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
@@ -93,7 +92,7 @@ func TestCreditedFiltersPruneOnHive(t *testing.T) {
 	c := servers.Connect(t, addr)
 	db := c.NewDatabase()
 	partitions := createSchema(t, c)
-	tables := lookUp(t, addr, engine.Tez, nil)
+	tables := lookUp(t, addr, nil)
 	checked := 0
 	for _, k := range rulecases.Load(t, testdata+"cases") {
 		if !strings.HasPrefix(k.Place, "partition-") || k.Rules != "" || !staticallyLimited(t, tables, db, k.Script) {

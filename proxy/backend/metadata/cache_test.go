@@ -236,9 +236,8 @@ func TestStatisticsNeverHoldUpAStatement(t *testing.T) {
 	}
 }
 
-// The test servers have neither Iceberg nor Hive 2, so these answers follow the
-// documented forms.
-func TestOtherForms(t *testing.T) {
+// The test servers have no Iceberg, so these answers follow the documented forms.
+func TestIcebergTables(t *testing.T) {
 	keys := []catalog.PartitionKey{{Column: "ts", Transform: catalog.Day}, {Column: "id", Transform: catalog.Bucket}}
 	columns := []catalog.Column{{Name: "id", Type: "int"}, {Name: "ts", Type: "timestamp"}}
 	for _, c := range []struct {
@@ -254,11 +253,6 @@ func TestOtherForms(t *testing.T) {
 			engine.Newest(engine.Spark), rows("id|int|", "ts|timestamp|", "||", "# Partitioning||", "Part 0|days(ts)|", "Part 1|bucket(16, id)|",
 				"# Metadata Columns||", "_file|string|", "# Detailed Table Information||", "Provider|iceberg|"),
 			catalog.Table{PartitionKeys: keys, Iceberg: true},
-		},
-		{
-			engine.Backend{Kind: engine.MapReduce, Major: 2}, rows("# col_name  |data_type  |comment", "||", "id  |int  |", "ts|timestamp|", "||",
-				"# Detailed Table Information||", "Table Type:  |VIRTUAL_VIEW  |", `Detailed Table Information|Table(tableName:t, viewExpandedText:SELECT '\n', tableType:VIRTUAL_VIEW)|`),
-			catalog.Table{View: &catalog.Query{Text: `SELECT '\n'`, DB: "d"}},
 		},
 	} {
 		b := &backend{answer: func(string, map[string]string) ([][]string, error) { return c.rows, nil }}

@@ -41,18 +41,44 @@ const (
 	noDatabase = 10072
 )
 
+var (
+	plainName = regexp.MustCompile(`^\w+\.\w+$`)
+	errQuotes = errors.New("the session's hive.support.quoted.identifiers hides its name")
+)
+
 func (h *hive) ask(ctx context.Context, format string, name catalog.Name) ([][]string, error) {
+	return about(name, format, func(sql string) ([][]string, error) { return h.query(ctx, sql) })
+}
+
+// about runs a statement with a table's name in it, and tells a table that does not exist.
+func about(name catalog.Name, format string, run func(sql string) ([][]string, error)) ([][]string, error) {
+	rows, err := run(fmt.Sprintf(format, quoted(name)))
+	// With quoted identifiers off, Hive 2 and 3 take backquotes for part of the name in a DESCRIBE.
+	if notFound(err) && serverSays(err, "`") && !strings.Contains(name.String(), "`") {
+		if !plainName.MatchString(name.String()) {
+			return nil, errQuotes
+		}
+		rows, err = run(fmt.Sprintf(format, name))
+	}
+	if notFound(err) {
+		return nil, catalog.ErrNotFound
+	}
+	return rows, brief(err)
+}
+
+func notFound(err error) bool {
+	e, ok := errors.AsType[*engine.ServerError](err)
+	// Hive also gives these codes when the metastore cannot be reached.
+	return ok && (e.Code == noTable || e.Code == noDatabase) && !serverSays(err, "Unable to fetch")
+}
+
+func (h *hive) query(ctx context.Context, sql string) ([][]string, error) {
 	for i := h.pins.Load(); ; i++ {
-		rows, err := h.querier.Query(ctx, fmt.Sprintf(format, quoted(name)), pinned[i])
-		if pinned[i] != nil && serverSays(err, "Error applying statement specific settings", "Cannot modify") {
-			h.pins.Store(i + 1)
-			continue
+		rows, err := h.querier.Query(ctx, sql, pinned[i])
+		if pinned[i] == nil || !serverSays(err, "Error applying statement specific settings", "Cannot modify") {
+			return rows, err
 		}
-		// Hive also gives this code when the metastore cannot be reached.
-		if e, ok := errors.AsType[*engine.ServerError](err); ok && (e.Code == noTable || e.Code == noDatabase) && !serverSays(err, "Unable to fetch") {
-			return nil, catalog.ErrNotFound
-		}
-		return rows, brief(err)
+		h.pins.Store(i + 1)
 	}
 }
 
@@ -170,25 +196,22 @@ func readDetails(t *catalog.Table, d description, section string) {
 // viewText returns a view's query with every name qualified. DESCRIBE FORMATTED and
 // SHOW CREATE TABLE both drop whatever follows a tab on a line, so neither will do.
 func (h *hive) viewText(ctx context.Context, name catalog.Name) (*catalog.Query, error) {
-	rows, err := h.ask(ctx, "DESCRIBE EXTENDED %s", name)
-	if err != nil {
-		return nil, err
-	}
-	const before, after = ", viewExpandedText:", ", tableType:"
-	for _, row := range rows {
-		_, text, _ := strings.Cut(cell(row, 1), before)
-		end := strings.LastIndex(text, after)
-		if cell(row, 0) != "Detailed Table Information" || end < 0 || strings.Contains(text, before) {
-			continue
+	const describe = "DESCRIBE EXTENDED %s"
+	// Hive 2 cuts this one short too, so that a comment in the view could pass for its text.
+	if h.backend.AtLeast(3, 0) {
+		rows, err := h.ask(ctx, describe, name)
+		if err != nil {
+			return nil, err
 		}
-		text = text[:end]
-		// Since Hive 3 it is escaped as a Java string, which JSON can read.
-		if !h.backend.AtLeast(3, 0) || json.Unmarshal([]byte(`"`+text+`"`), &text) == nil {
+		if text, ok := expandedText(rows); ok {
 			return &catalog.Query{Text: text, DB: name.DB}, nil
 		}
 	}
-	if rows, err = h.querier.Query(ctx, "DESCRIBE EXTENDED "+quoted(name), map[string]string{outputFormat: "json"}); err != nil {
-		return nil, brief(err)
+	rows, err := about(name, describe, func(sql string) ([][]string, error) {
+		return h.querier.Query(ctx, sql, map[string]string{outputFormat: "json"})
+	})
+	if err != nil {
+		return nil, err
 	}
 	var reply struct {
 		TableInfo struct{ ViewExpandedText string }
@@ -197,6 +220,21 @@ func (h *hive) viewText(ctx context.Context, name catalog.Name) (*catalog.Query,
 		return nil, errShape
 	}
 	return &catalog.Query{Text: reply.TableInfo.ViewExpandedText, DB: name.DB}, nil
+}
+
+// expandedText finds a view's query in DESCRIBE EXTENDED, if it cannot be mistaken.
+func expandedText(rows [][]string) (string, bool) {
+	const before, after = ", viewExpandedText:", ", tableType:"
+	for _, row := range rows {
+		_, text, _ := strings.Cut(cell(row, 1), before)
+		end := strings.LastIndex(text, after)
+		// It is escaped as a Java string, which JSON can read.
+		if cell(row, 0) == "Detailed Table Information" && end >= 0 && !strings.Contains(text, before) &&
+			json.Unmarshal([]byte(`"`+text[:end]+`"`), &text) == nil {
+			return text, true
+		}
+	}
+	return "", false
 }
 
 func (h *hive) stats(ctx context.Context, t *catalog.Table, partition []string) (catalog.Stats, error) {

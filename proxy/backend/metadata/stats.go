@@ -167,15 +167,15 @@ func (s *session) tableStats(ctx context.Context, t *catalog.Table, partitions [
 }
 
 // columnStats reads DESCRIBE FORMATTED of a column: a row for each figure, or in
-// Hive 2 a row of labels and one of figures.
+// Hive 2 a row of labels, a blank one and one of figures.
 func columnStats(rows [][]string) (stats catalog.ColumnStats, ok bool) {
 	figures := map[string]string{}
 	for _, row := range rows {
 		figures[cell(row, 0)] = cell(row, 1)
 	}
-	if len(rows) > 1 && len(rows[0]) > 3 {
+	if len(rows) > 2 && len(rows[0]) > 3 {
 		for i := range rows[0] {
-			figures[cell(rows[0], i)] = cell(rows[len(rows)-1], i)
+			figures[cell(rows[0], i)] = cell(rows[2], i)
 		}
 	}
 	nulls, errNulls := strconv.ParseInt(figures["num_nulls"], 10, 64)

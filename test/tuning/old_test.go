@@ -1,0 +1,74 @@
+package tuning_test
+
+import (
+	"strings"
+	"testing"
+
+	"hivegate/test/servers"
+)
+
+const oldHivePolicy = `
+rules: {run-code: "off"}
+tuning:
+  profiles:
+    - {name: eager, users: [eager], parallel: true, vectorize: true, speculation: true, memory: 1500 MiB, reuse_jvms: true}
+    - {name: calm, users: [calm], speculation: false, vectorize: false, map_join: false}
+`
+
+// TestBeforeHive4 runs under "make test-old-hive".
+func TestBeforeHive4(t *testing.T) {
+	server := servers.Hive(t)
+	backend := servers.Backend(t, server)
+	if backend.AtLeast(4, 0) {
+		t.Skip("needs Hive 2 or 3")
+	}
+	l := newLab(t, server, oldHivePolicy, 20)
+	l.direct(t).Exec("CREATE TABLE dims AS SELECT id AS k, s FROM facts WHERE id < 1000", "CREATE TABLE one AS SELECT 1 AS n")
+
+	t.Run("the server accepts every key", func(t *testing.T) {
+		if out, exit := l.hivegate(t, "doctor"); exit != 0 || !strings.Contains(out, backend.String()) || !strings.Contains(out, "accepts every setting") {
+			t.Errorf("doctor exits with %d:\n%s", exit, out)
+		}
+	})
+
+	t.Run("small files are merged", func(t *testing.T) {
+		const sql = " AS SELECT * FROM dims DISTRIBUTE BY k"
+		without, with := l.direct(t, "mapreduce.job.reduces=3"), l.as(t, "anyone", "mapreduce.job.reduces=3")
+		without.Exec("CREATE TABLE scattered" + sql)
+		with.Exec("CREATE TABLE merged" + sql)
+		if before, after := without.files("scattered"), without.files("merged"); before != 3 || after != 1 {
+			t.Errorf("%d files without merging and %d with, want 3 and 1", before, after)
+		}
+		sameRows(t, without.Query("SELECT * FROM scattered"), without.Query("SELECT * FROM merged"))
+	})
+
+	t.Run("plans", func(t *testing.T) {
+		shows(t, "Execution mode: vectorized", l.as(t, "calm"), l.as(t, "eager"), "SELECT k, count(*) AS n FROM facts GROUP BY k")
+		shows(t, "Map Join Operator", l.as(t, "calm"), l.as(t, "anyone"), "SELECT f.id, d.s FROM facts f JOIN dims d ON f.id = d.k")
+	})
+
+	t.Run("the job's configuration, for one statement only", func(t *testing.T) {
+		for user, want := range map[string]map[string]string{
+			"anyone": {"hive.exec.parallel": "false", "hive.merge.mapredfiles": "true"},
+			"calm":   {"mapreduce.map.speculative": "false", "mapreduce.reduce.speculative": "false"},
+			"eager": {
+				"hive.exec.parallel": "true", "mapreduce.map.speculative": "true", "mapreduce.reduce.speculative": "true",
+				"mapreduce.map.memory.mb": "1500", "mapreduce.job.jvm.numtasks": "10",
+			},
+		} {
+			s := l.as(t, user)
+			conf := s.jobConf("one")
+			for key, value := range want {
+				if conf[key] != value {
+					t.Errorf("%s's task has %s=%q, want %q", user, key, conf[key], value)
+				}
+			}
+			around := l.direct(t)
+			around.Session, s.Session = s.Session, around.Session
+			if left := around.setting("hive.merge.mapredfiles"); left != "false" {
+				t.Errorf("%s's session is left with hive.merge.mapredfiles=%s", user, left)
+			}
+			around.Session, s.Session = s.Session, around.Session
+		}
+	})
+}
