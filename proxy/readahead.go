@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"runtime"
 	"sync"
 	"time"
 
@@ -120,6 +121,7 @@ func (s *session) askAhead(route *channel, call *wire.Call) *batch {
 		defer s.ahead.CompareAndSwap(&b.arrived, nil)
 		b.reply, b.err = route.exchange(s.ctx, again)
 	})
+	runtime.Gosched() // so that the server is at work while the last batch goes to the client
 	return b
 }
 

@@ -58,7 +58,7 @@ func timeJDBC(ctx context.Context, hive string) (err error) {
 	for _, c := range []struct {
 		what, dt    string
 		rows, pairs int
-	}{{"a short query", "small", 1, 20 * *rounds}, {"a million rows", "big", 1e6, *rounds}} {
+	}{{"a short query", "small", 1, 40 * *rounds}, {"a million rows", "big", 1e6, 3 * *rounds}} {
 		java := exec.CommandContext(ctx, "java", "-cp", filepath.Join(home, "jdbc", "*"), gateway.Path("Timing.java"),
 			clients.Target{Addr: hive, User: "bench"}.URL(), clients.Target{Addr: gateway.Addr, User: "bench"}.URL(),
 			"SELECT id, amount, status FROM bench.orders WHERE dt = '"+c.dt+"'", strconv.Itoa(c.rows), strconv.Itoa(c.pairs))

@@ -22,6 +22,8 @@ func (m misconfigured) Query(_ context.Context, sql string, overlay map[string]s
 		for _, setting := range m {
 			rows = append(rows, []string{setting})
 		}
+	case sql == "SELECT version()" && m[0] == "hive2":
+		rows = [][]string{{"2.3.10 rabc"}}
 	case sql == "SELECT version()":
 		rows = [][]string{{"3.1.3000.7.1.7.0-551 rabc"}}
 	case strings.HasPrefix(sql, "SHOW"):
@@ -64,6 +66,7 @@ func TestFindings(t *testing.T) {
 		"hive.metastore.limit.partition.request=1000":      "more than 1000 partitions",
 		"hive.groupby.skewindata=true":                     "can lose rows",
 		"hive.conf.restricted.list=a.b,hive.mapred.mode,c": "<value>a.b,c</value>",
+		"hive2 hive.conf.restricted.list=hive.ddl.":        "no view can be described",
 		"hive.conf.locked.list=tez.":                       "The lock on tez.queue.name cannot",
 		`hive.security.authorization.sqlstd.confwhitelist=hive\..* hive.security.authorization.sqlstd.confwhitelist.append=a<b`: `<value>a&lt;b|tez\.queue\.name</value>`,
 	} {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hivegate/policy/tuning"
+	"hivegate/proxy/backend/metadata"
 )
 
 // settings tries every key that hivegate may send: tuning's, the locks' and strict mode's.
@@ -35,6 +36,10 @@ func (e *exam) settings(ctx context.Context) (err error) {
 	if why := e.site.Forbids(strictKey); why != "" && !e.spark() {
 		e.find(Warning, fmt.Sprintf("%s cannot be set, since %s. Hive's strict mode cannot then stand in for the rules on a table that cannot be described.", strictKey, why))
 		forbidden = append(forbidden, strictKey)
+	}
+	if why := e.site.Forbids(metadata.OutputFormat); why != "" && !e.spark() && !e.site.Backend.AtLeast(3, 0) {
+		e.find(Warning, fmt.Sprintf("%s cannot be set, since %s. Hive 2 shows a view's whole text in no other way, so no view can be described.", metadata.OutputFormat, why))
+		forbidden = append(forbidden, metadata.OutputFormat)
 	}
 	if fix := e.allow(ctx, forbidden); len(fix) > 0 {
 		last := &e.Findings[len(e.Findings)-1]

@@ -26,13 +26,14 @@ type hive struct {
 
 const (
 	separateKeys = "hive.display.partition.cols.separately"
-	outputFormat = "hive.ddl.output.format"
+	// OutputFormat must be open to users of Hive 2, or no view can be described.
+	OutputFormat = "hive.ddl.output.format"
 )
 
 // pinned holds the settings that shape DESCRIBE's output, so that no SET can hide a
 // partition key. A server may forbid either, and then users cannot change it.
 var pinned = []map[string]string{
-	{separateKeys: "true", outputFormat: "text"}, {separateKeys: "true"}, {outputFormat: "text"}, nil,
+	{separateKeys: "true", OutputFormat: "text"}, {separateKeys: "true"}, {OutputFormat: "text"}, nil,
 }
 
 // Hive's codes for a table and for a database that does not exist.
@@ -208,7 +209,7 @@ func (h *hive) viewText(ctx context.Context, name catalog.Name) (*catalog.Query,
 		}
 	}
 	rows, err := about(name, describe, func(sql string) ([][]string, error) {
-		return h.querier.Query(ctx, sql, map[string]string{outputFormat: "json"})
+		return h.querier.Query(ctx, sql, map[string]string{OutputFormat: "json"})
 	})
 	if err != nil {
 		return nil, err
