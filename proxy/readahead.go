@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"runtime"
 	"sync"
 	"time"
 
@@ -121,7 +120,6 @@ func (s *session) askAhead(route *channel, call *wire.Call) *batch {
 		defer s.ahead.CompareAndSwap(&b.arrived, nil)
 		b.reply, b.err = route.exchange(s.ctx, again)
 	})
-	runtime.Gosched() // so that the server is at work while the last batch goes to the client
 	return b
 }
 

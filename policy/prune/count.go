@@ -76,7 +76,7 @@ func wallClock(t time.Time) time.Time {
 func count(t *catalog.Table, filter *resolve.Expr) (n int64) {
 	// Past this much work the rest are counted as read.
 	work := 1 << 26
-	test := compile(t, filter, &work)
+	test := compile(t, filter, &work, len(t.PartitionKeys) > 1)
 	for _, p := range t.Partitions {
 		if work < 0 || test(p) {
 			n++
@@ -85,14 +85,16 @@ func count(t *catalog.Table, filter *resolve.Expr) (n int64) {
 	return n
 }
 
-func compile(t *catalog.Table, f *resolve.Expr, work *int) func(partition []string) bool {
+// compile makes a filter a test. If it may meet a key's value again, it remembers its answers.
+func compile(t *catalog.Table, f *resolve.Expr, work *int, repeats bool) func(partition []string) bool {
 	own := variables(f)
+	remembers := repeats && len(own) == 1
 	var test func([]string) bool
 	switch {
 	case f.Op == resolve.OpAnd || f.Op == resolve.OpOr:
 		parts := make([]func([]string) bool, len(f.Args))
 		for i, part := range f.Args {
-			parts[i] = compile(t, part, work)
+			parts[i] = compile(t, part, work, repeats && !remembers)
 		}
 		decisive := f.Op == resolve.OpOr
 		test = func(p []string) bool {
@@ -106,7 +108,7 @@ func compile(t *catalog.Table, f *resolve.Expr, work *int) func(partition []stri
 	default:
 		test = atomTest(f, work)
 	}
-	if len(own) != 1 {
+	if !remembers {
 		return test
 	}
 	memo := map[string]bool{}

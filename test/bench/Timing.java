@@ -33,7 +33,11 @@ public final class Timing {
     try (Statement statement = connection.createStatement();
         ResultSet result = statement.executeQuery(query)) {
       int seen = 0;
+      int columns = result.getMetaData().getColumnCount();
       while (result.next()) {
+        for (int column = 1; column <= columns; column++) {
+          result.getObject(column);
+        }
         seen++;
       }
       if (seen != rows) {

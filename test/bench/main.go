@@ -52,7 +52,7 @@ func run(ctx context.Context) error {
 	case *soakFor > 0:
 		return soak(ctx, *soakFor)
 	}
-	results, err := compare(ctx, plain, fetching(1<<20, 1), fetching(1<<20, 4), statements(64))
+	results, err := compare(ctx, plain, fetching(1<<20, 1), fetching(1<<20, 4), statements(64), pinging)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	if *transports {
-		if _, err := compare(ctx, plain, fetching(20<<10, 1), fetching(16<<20, 1), statements(1), pinging, connecting); err != nil {
+		if _, err := compare(ctx, plain, fetching(20<<10, 1), fetching(16<<20, 1), statements(1), connecting); err != nil {
 			return err
 		}
 		if _, err := compare(ctx, budgeted, partitioned); err != nil {
