@@ -53,8 +53,7 @@ func (c *copies) hotKeyJoin(eq equality, h heat, salt string) bool {
 	if c.spark() && c.starOver(source) >= 0 {
 		columns = []string{alias + ".*"} // whose names have upper and lower case, which the catalog does not keep
 	}
-	hot := " IN (" + strings.Join(h.hot, ", ") + ")"
-	spread := c.text(eq.key.node) + hot
+	spread := h.isHot(c.text(eq.key.node), eq.key.Type)
 	if h.nulls {
 		spread += " OR " + c.text(eq.key.node) + " IS NULL"
 	}
@@ -62,7 +61,7 @@ func (c *copies) hotKeyJoin(eq equality, h heat, salt string) bool {
 	applied := c.propose(HotKeyJoin, []edit{
 		insert(span.Start, fmt.Sprintf("(SELECT %s, %s.%s FROM ", strings.Join(columns, ", "), view, column)),
 		insert(span.End, fmt.Sprintf(" LATERAL VIEW explode(CASE WHEN %s THEN %s ELSE array(0) END) %s AS %s) %s ",
-			qualified(source.Alias, eq.other.Name())+hot, everySalt, view, column, alias)),
+			h.isHot(qualified(source.Alias, eq.other.Name()), eq.key.Type), everySalt, view, column, alias)),
 		insert(eq.End, fmt.Sprintf(" AND CASE WHEN %s THEN pmod(%s, %d) ELSE 0 END = %s.%s", spread, salt, salts, alias, column)),
 	})
 	if applied {

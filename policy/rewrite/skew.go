@@ -76,7 +76,16 @@ func Saltable(table *catalog.Table, column string) bool {
 // A heat is what is skewed among the values of a key that reach a shuffle.
 type heat struct {
 	nulls bool
-	hot   []string // as literals of the key's type
+	hot   []string // as literals
+}
+
+// isHot writes the test for a hot key. Hive 4 cannot run a vectorized map join whose
+// key compares a decimal with a list, and equal decimals make equal doubles.
+func (h heat) isHot(key string, typ catalog.Type) string {
+	if typ.Kind() == catalog.Decimal {
+		key = "CAST(" + key + " AS double)"
+	}
+	return key + " IN (" + strings.Join(h.hot, ", ") + ")"
 }
 
 // heatOf gathers what the policy, SKEWED BY and statistics say of a key, less
@@ -143,7 +152,7 @@ func literal(value string, kind catalog.Kind) string {
 	case kind == catalog.String || kind == catalog.Varchar:
 		return hiveql.QuoteString(value)
 	case kind == catalog.Decimal && plainDecimal.MatchString(value):
-		return value + "BD"
+		return value + "E0" // a double: see isHot
 	case kind == catalog.Date:
 		if _, err := time.Parse(time.DateOnly, value); err == nil {
 			return "CAST('" + value + "' AS DATE)" // Hive 2 takes no DATE literal in ON

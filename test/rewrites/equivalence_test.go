@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -84,7 +85,7 @@ func compareGenerated(t *testing.T, address string) {
 	c.conn.NewDatabase()
 	c.conn.Exec(slices.Concat(schema(create), c.inserts())...)
 	unused := func(name string) bool { return c.counts[name] == 0 }
-	for !t.Failed() && (c.counts["compared"] < *queries || slices.ContainsFunc(rewrite.Name("").Choices(), unused)) {
+	for !c.enough() && (c.counts["compared"] < *queries || slices.ContainsFunc(rewrite.Name("").Choices(), unused)) {
 		if c.counts["compared"] > *queries+5*batchSize {
 			t.Fatal("one of the rewrites never applies")
 		}
@@ -95,6 +96,14 @@ func compareGenerated(t *testing.T, address string) {
 		t.Logf("seed %d: %v", *seed, c.counts)
 	}
 }
+
+func (c *comparison) differs(format string, args ...any) {
+	c.counts["different"]++
+	c.Errorf(format, args...)
+}
+
+// enough lets a long run show a few faults, and not only its first.
+func (c *comparison) enough() bool { return c.counts["different"] >= 10 }
 
 func (c *comparison) spark() bool { return c.request.Backend.Kind == engine.Spark }
 
@@ -125,7 +134,7 @@ func (c *comparison) batch() {
 		c.conn.Exec(fmt.Sprint("SET hive.auto.convert.join=", !shuffle), fmt.Sprint("SET hive.cbo.enable=", !c.oneIn(4)))
 	}
 	var batch []sample
-	for len(batch) < batchSize && !c.Failed() {
+	for len(batch) < batchSize && !c.enough() {
 		var f form
 		f.with, f.body = c.query()
 		resolved, out := c.rewrite(f.String())
@@ -144,7 +153,7 @@ func (c *comparison) batch() {
 // sameRows compares samples as one union. A server has faults of its own, so a
 // union that fails is halved until the query at fault stands alone.
 func (c *comparison) sameRows(samples ...sample) {
-	if c.Failed() {
+	if c.enough() {
 		return
 	}
 	var union form
@@ -172,7 +181,7 @@ func (c *comparison) sameRows(samples ...sample) {
 	case err != nil:
 		c.failsAsWritten(err)
 	default:
-		c.Error(difference)
+		c.differs("%s", difference)
 	}
 }
 
@@ -194,19 +203,23 @@ func (c *comparison) sameColumns(written, rewritten string) bool {
 	}
 	after, err := c.conn.Try(rewritten + "\nLIMIT 0")
 	if err != nil {
-		c.Errorf("%s\n-- became\n%s\n-- which fails: %.600s", written, rewritten, err)
+		c.differs("%s\n-- became\n%s\n-- which fails: %.600s", written, rewritten, err)
 	} else if !slices.Equal(before.Names, after.Names) || !slices.Equal(before.Types, after.Types) {
-		c.Errorf("%s\n-- gives %q %v, but\n%s\n-- gives %q %v", written, before.Names, before.Types, rewritten, after.Names, after.Types)
+		c.differs("%s\n-- gives %q %v, but\n%s\n-- gives %q %v", written, before.Names, before.Types, rewritten, after.Names, after.Types)
 	}
 	return true
 }
+
+var starFirst = regexp.MustCompile(`[ .]\*, `)
 
 // asText wraps a query so that it gives one column of text and can join a union.
 // It returns "" if the columns' names repeat, which a subquery's may not.
 func (c *comparison) asText(body string, number int, columns []catalog.Column) string {
 	var cells []string
 	for i, column := range columns {
-		if column.Name == "" {
+		if column.Name == "" && starFirst.MatchString(body) {
+			return "" // Hive numbers it by its place in the text
+		} else if column.Name == "" {
 			column.Name = fmt.Sprint("_c", i)
 		}
 		cell := fmt.Sprintf("coalesce(CAST(`%s` AS string), '~')", column.Name)

@@ -55,6 +55,22 @@ func (r run) launched(t testing.TB) (mappers, reducers int) {
 	return mappers, reducers
 }
 
+// asPredicted runs a statement, and checks that it launches the tasks that explain says it will.
+func (l *lab) asPredicted(t testing.TB, engine, user, sql string) (result *servers.Result, mappers, reducers int) {
+	t.Helper()
+	explained, _ := l.hivegate(t, "explain", sql, "--engine", engine, "--user", user, "--database", l.db)
+	got := l.as(t, user, "hive.execution.engine="+engine).watch(sql)
+	mappers, reducers = got.launched(t)
+	for kind, n := range map[string]int{"mappers": mappers, "reducers": reducers} {
+		predicted := regexp.MustCompile(kind + ` (\d+)(?: to (\d+))?(?:,|\n)`).FindString(explained)
+		t.Logf("%s as %s: launched %d of the predicted %s", engine, user, n, strings.TrimRight(predicted, ",\n"))
+		if n < number(t, `(\d+)`, predicted) || n > number(t, `(\d+)\D*$`, predicted) {
+			t.Errorf("%s as %s: %d %s were launched, but explain said:\n%s", engine, user, n, kind, explained)
+		}
+	}
+	return got.Result, mappers, reducers
+}
+
 func TestPredictedTasksAreLaunched(t *testing.T) {
 	l := newLab(t, servers.Hive(t), tasksPolicy, 60)
 	l.direct(t, onMR, "mapreduce.job.reduces=12", "hive.stats.column.autogather=false").Exec("CREATE TABLE files AS SELECT * FROM facts DISTRIBUTE BY id")
@@ -62,17 +78,8 @@ func TestPredictedTasksAreLaunched(t *testing.T) {
 	want := l.direct(t, onMR).Query(sql)
 	for _, engine := range []string{"mr", "tez"} {
 		for _, user := range []string{"sized", "capped"} {
-			explained, _ := l.hivegate(t, "explain", sql, "--engine", engine, "--user", user, "--database", l.db)
-			got := l.as(t, user, "hive.execution.engine="+engine).watch(sql)
-			sameRows(t, want, got.Result)
-			mappers, reducers := got.launched(t)
-			for kind, n := range map[string]int{"mappers": mappers, "reducers": reducers} {
-				predicted := regexp.MustCompile(kind + ` (\d+)(?: to (\d+))?(?:,|\n)`).FindString(explained)
-				t.Logf("%s as %s: launched %d of the predicted %s", engine, user, n, strings.TrimRight(predicted, ",\n"))
-				if n < number(t, `(\d+)`, predicted) || n > number(t, `(\d+)\D*$`, predicted) {
-					t.Errorf("%s as %s: %d %s were launched, but explain said:\n%s", engine, user, n, kind, explained)
-				}
-			}
+			got, mappers, reducers := l.asPredicted(t, engine, user, sql)
+			sameRows(t, want, got)
 			if user == "capped" && (mappers > 3 || reducers > 2) || user == "sized" && mappers < 4 {
 				t.Errorf("%s as %s: %d mappers and %d reducers do not meet the profile", engine, user, mappers, reducers)
 			}

@@ -10,3 +10,4 @@ CREATE VIEW recent AS SELECT id, user_id AS who FROM log WHERE dt > '2026';
 CREATE VIEW joined AS SELECT a.id, b.name FROM log a LEFT JOIN usr b ON a.user_id = b.id;
 CREATE TABLE wide (id int, body string) TBLPROPERTIES ('numRows'='100000', 'totalSize'='90000000');
 CREATE TABLE roomy (id int, n int, body string, note string) TBLPROPERTIES ('totalSize'='20000000');
+CREATE TABLE priced (id int, price decimal(6,2)) SKEWED BY (price) ON (7, 100.5);
