@@ -8,13 +8,13 @@ import (
 )
 
 func TestAnOutageOfTheDirectoryLiftsNoLimit(t *testing.T) {
-	limit := func(group string, hours time.Duration) Limit {
-		return Limit{Who: scope.Who{Groups: []string{group}}, StatementTime: hours * time.Hour}
+	limit := func(group string, hours int) Limit {
+		return Limit{Who: scope.Who{Groups: []string{group}}, StatementTime: time.Duration(hours) * time.Hour}
 	}
 	limits := []Limit{limit("analysts", 1), limit("etl", 9), {StatementTime: 4 * time.Hour}}
-	for group, want := range map[string]time.Duration{"analysts": 1, "etl": 9, "others": 4, scope.UnknownGroup: 1} {
-		if got := statementTime(limits, scope.Client{User: "ann", Groups: []string{group}}); got != want*time.Hour {
-			t.Errorf("in %s a statement may take %s, want %d hours", group, got, want)
+	for group, want := range map[string]float64{"analysts": 1, "etl": 9, "others": 4, scope.UnknownGroup: 1} {
+		if got := statementTime(limits, scope.Client{User: "ann", Groups: []string{group}}); got.Hours() != want {
+			t.Errorf("in %s a statement may take %s, want %g hours", group, got, want)
 		}
 	}
 	limits = append(limits, limit(scope.UnknownGroup, 2))

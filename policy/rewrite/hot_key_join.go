@@ -42,7 +42,7 @@ type copies struct {
 func (c *copies) hotKeyJoin(eq equality, h heat, salt string) bool {
 	source := eq.other.Source
 	sameType := eq.key.Type == eq.other.Type || eq.key.Type.Kind().Integer() && eq.other.Type.Kind().Integer()
-	if !sameType || !eq.dropsUnmatched() || !c.copyable(source) {
+	if !sameType || !eq.dropsUnmatched() || c.breaksPlanner(eq, h) || !c.copyable(source) {
 		return false
 	}
 	var columns []string
@@ -82,6 +82,18 @@ func (eq equality) dropsUnmatched() bool {
 	default:
 		return kind == hiveql.RightJoin && !onRight && !eq.inWhere
 	}
+}
+
+// breaksPlanner reports whether Hive 4.1 might fail to compile the salt, as it does a
+// list of values in a semi or anti join. It makes one of an outer join and IS NULL.
+func (b *block) breaksPlanner(eq equality, h heat) bool {
+	if b.spark() || !b.Backend.AtLeast(4, 1) || len(h.hot) == 1 && !h.nulls {
+		return false
+	}
+	return eq.join.Kind == hiveql.SemiJoin || eq.join.Kind == hiveql.AntiJoin ||
+		eq.join.Kind != hiveql.InnerJoin && slices.ContainsFunc(b.Conditions, func(c resolve.Condition) bool {
+			return c.Join == nil && c.Op == resolve.OpIsNull && slices.Contains(c.Sources(), eq.other.Source)
+		})
 }
 
 // copyable reports whether a subquery can stand for the relation unnoticed.

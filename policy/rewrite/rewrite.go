@@ -162,7 +162,9 @@ func (b *block) propose(name Name, edits []edit) bool {
 	case scope.Enabled:
 		b.result.Applied = appendNew(b.result.Applied, name)
 		b.edits = append(b.edits, edits...)
-		b.learnSizes()
+		if name != MultiDistinct || b.Backend.Kind != engine.Tez { // there it costs nothing at any size
+			b.learnSizes()
+		}
 		return true
 	case scope.Observed:
 		b.result.Observed = appendNew(b.result.Observed, name)

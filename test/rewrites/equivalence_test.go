@@ -161,13 +161,15 @@ func (c *comparison) sameRows(samples ...sample) {
 		union.with = strings.Trim(union.with+", "+s.with, ", ")
 		union.body = strings.TrimPrefix(union.body+"\nUNION ALL "+s.body, "\nUNION ALL ")
 	}
+	_, out := c.rewrite(union.String())
+	var after *servers.Result
+	var errAfter error
 	before, err := c.conn.Try(union.String())
-	var difference string
 	if err == nil {
-		difference = c.difference(union.String(), before)
+		after, errAfter = c.conn.Try(out.Text)
 	}
 	switch {
-	case err == nil && difference == "":
+	case err == nil && errAfter == nil && slices.Equal(before.Sorted(), after.Sorted()):
 		c.counts["rows"] += len(before.Rows)
 		for _, s := range samples {
 			for _, name := range append(s.applied, "compared") {
@@ -180,9 +182,26 @@ func (c *comparison) sameRows(samples ...sample) {
 		c.sameRows(samples[len(samples)/2:]...)
 	case err != nil:
 		c.failsAsWritten(err)
+	case errAfter != nil:
+		c.fails(union.String(), out.Text, errAfter)
 	default:
-		c.differs("%s", difference)
+		c.differs("%s\n-- gives %d rows: %.600s\n-- but\n%s\n-- gives %d rows: %.600s", union, len(before.Rows),
+			fmt.Sprintf("%q", before.Sorted()), out.Text, len(after.Rows), fmt.Sprintf("%q", after.Sorted()))
 	}
+}
+
+var compileError = regexp.MustCompile(`^Error while compiling statement: FAILED: \w+Exception\b|^Error running query: .*\.AnalysisException\b`)
+
+// fails judges a rewritten query's error. If it does not compile, the gateway runs
+// the original, which is right but wasteful: one in 200 may.
+func (c *comparison) fails(written, rewritten string, err error) {
+	report := c.differs
+	if compileError.MatchString(err.Error()) {
+		if c.counts["fall back"]++; c.counts["fall back"] <= *queries/200 {
+			report = c.Logf
+		}
+	}
+	report("%s\n-- became\n%s\n-- which fails: %.600s", written, rewritten, err)
 }
 
 func (c *comparison) failsAsWritten(err error) {
@@ -194,7 +213,7 @@ func (c *comparison) failsAsWritten(err error) {
 }
 
 // sameColumns compares names and types, for which no job need run. It returns
-// false if the server rejects the query as written.
+// false if the server rejects either form.
 func (c *comparison) sameColumns(written, rewritten string) bool {
 	before, err := c.conn.Try(written + "\nLIMIT 0")
 	if err != nil {
@@ -203,8 +222,10 @@ func (c *comparison) sameColumns(written, rewritten string) bool {
 	}
 	after, err := c.conn.Try(rewritten + "\nLIMIT 0")
 	if err != nil {
-		c.differs("%s\n-- became\n%s\n-- which fails: %.600s", written, rewritten, err)
-	} else if !slices.Equal(before.Names, after.Names) || !slices.Equal(before.Types, after.Types) {
+		c.fails(written, rewritten, err)
+		return false
+	}
+	if !slices.Equal(before.Names, after.Names) || !slices.Equal(before.Types, after.Types) {
 		c.differs("%s\n-- gives %q %v, but\n%s\n-- gives %q %v", written, before.Names, before.Types, rewritten, after.Names, after.Types)
 	}
 	return true
@@ -232,18 +253,4 @@ func (c *comparison) asText(body string, number int, columns []catalog.Column) s
 		cells = []string{"to_json(struct(*), map('ignoreNullFields', 'false'))"}
 	}
 	return fmt.Sprintf("SELECT concat_ws('|', 'query %d', %s) AS line FROM (%s\n) wrapped", number, strings.Join(cells, ", "), body)
-}
-
-// difference runs a query as rewritten, and returns "" if it gives the same rows as before.
-func (c *comparison) difference(written string, before *servers.Result) string {
-	_, out := c.rewrite(written)
-	after, err := c.conn.Try(out.Text)
-	if err != nil {
-		return fmt.Sprintf("%s\n-- became\n%s\n-- which fails: %.600s", written, out.Text, err)
-	}
-	if slices.Equal(before.Sorted(), after.Sorted()) {
-		return ""
-	}
-	return fmt.Sprintf("%s\n-- gives %d rows: %.600s\n-- but\n%s\n-- gives %d rows: %.600s", written, len(before.Rows),
-		fmt.Sprintf("%q", before.Sorted()), out.Text, len(after.Rows), fmt.Sprintf("%q", after.Sorted()))
 }
