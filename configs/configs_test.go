@@ -106,7 +106,7 @@ func TestTheDefaultPolicyShowsEveryRuleAtItsDefault(t *testing.T) {
 
 func TestSchema(t *testing.T) {
 	const file = "policy.schema.json"
-	text, err := Schema()
+	text, err := jsonSchema()
 	if err == nil && *update {
 		err = os.WriteFile(file, text, 0o644)
 	}

@@ -11,9 +11,9 @@ import (
 
 type object = map[string]any
 
-// Schema returns the JSON Schema of a policy file. It is derived from the same
+// jsonSchema returns what policy.schema.json must hold. It is derived from the same
 // types as the decoder reads, so the two agree on every key.
-func Schema() ([]byte, error) {
+func jsonSchema() ([]byte, error) {
 	schema := schemaOf(reflect.TypeFor[Config]())
 	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
 	schema["title"] = "hivegate policy"
