@@ -88,7 +88,7 @@ func (r Reply) check() error {
 func (m *Message) fill(n int) error {
 	for m.rest != nil && len(m.Head) < n {
 		// A length alone commits little memory.
-		step := min(n-len(m.Head), max(len(m.Head), bufferSize, int(min(m.left, 256<<10))))
+		step := min(n-len(m.Head), max(len(m.Head), bufferSize, int(min(m.left, 64<<10))))
 		m.Head = slices.Grow(m.Head, step)
 		got, err := m.read(m.Head[len(m.Head) : len(m.Head)+step])
 		if m.Head = m.Head[:len(m.Head)+got]; err != nil {

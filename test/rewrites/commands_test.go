@@ -109,7 +109,7 @@ func TestAStarShowsAColumnAddedElsewhere(t *testing.T) {
 		contains(t, user.Query("EXPLAIN "+query).String(), "explode")
 		direct.Exec(fmt.Sprintf("ALTER TABLE usr ADD COLUMNS (added%d int)", i))
 		for range 2 { // on the old description, and then on the new
-			if got, want := user.Query(query+" LIMIT 0").Names, direct.Query(query+" LIMIT 0").Names; !slices.Equal(got, want) {
+			if got, want := user.Query(query).Names, direct.Query(query).Names; !slices.Equal(got, want) {
 				t.Errorf("%s has the columns %q, want %q", query, got, want)
 			}
 		}
