@@ -18,13 +18,14 @@ import (
 )
 
 func TestHive(t *testing.T) {
-	s := newSite(t, servers.Hive(t))
+	s := newSite(t, servers.Hive(t), "")
 	s.run(t, clients.JDBC, clients.PyHive, clients.GoHive)
 	t.Run("beeline", s.beeline)
 }
 
 func TestAloneSpark(t *testing.T) {
-	s := newSite(t, servers.Spark(t))
+	// A gateway that remembered how small the tables are would rewrite nothing.
+	s := newSite(t, servers.Spark(t), "metadata: {stats_ttl: 1ns}")
 	s.spark = true
 	s.run(t, clients.JDBC2, clients.PyHive, clients.GoHive)
 	t.Run("beeline", s.beeline)
@@ -37,11 +38,11 @@ type site struct {
 	spark             bool
 }
 
-func newSite(t *testing.T, backend string) *site {
+func newSite(t *testing.T, backend, morePolicy string) *site {
 	owner := servers.Connect(t, backend)
 	database := owner.NewDatabase()
 	owner.Exec(samples.Tables...)
-	return &site{backend: backend, database: database, gateway: servers.Serve(t, backend, samples.Policy(database))}
+	return &site{backend: backend, database: database, gateway: servers.Serve(t, backend, samples.Policy(database)+morePolicy)}
 }
 
 func (s *site) target(addr, user string) clients.Target {
