@@ -62,6 +62,16 @@ type SelectItem struct {
 	Aliases []Ident // AS (a, b), after a table function
 }
 
+// Unnamed reports whether the item is an expression without an alias, which Hive
+// names by its place in the list.
+func (item SelectItem) Unnamed() bool {
+	switch item.X.(type) {
+	case *Column, *Star:
+		return false
+	}
+	return item.Alias.Name == ""
+}
+
 // A Hint is one entry of a /*+ ... */ comment. Name is in lower case.
 type Hint struct {
 	Name string

@@ -18,15 +18,15 @@ type Extent struct {
 // Unknown is a count that cannot be told.
 const Unknown = -1
 
-// Share returns the part of the table that is read, and whether that is known.
-func (e Extent) Share() (share float64, known bool) {
+// Share returns the part of the table that is read, or 0 if that is unknown.
+func (e Extent) Share() float64 {
 	switch {
 	case e.Whole:
-		return 1, true
+		return 1
 	case e.Read == Unknown || e.Total == Unknown:
-		return 0, false
+		return 0
 	}
-	return float64(e.Read) / float64(max(e.Total, 1)), true
+	return float64(e.Read) / float64(max(e.Total, 1))
 }
 
 // Measure returns how much of t the scans may read between them. It counts exactly

@@ -19,24 +19,23 @@ func Shares(ctx context.Context, res *resolve.Result, now time.Time) func(*catal
 	var known map[*catalog.Table]float64
 	return func(t *catalog.Table) float64 {
 		if _, ok := known[t]; !ok && len(known) < maxShares {
-			part, _ := share(ctx, res, t, now)
-			lazy.Put(&known, t, part)
+			lazy.Put(&known, t, share(ctx, res, t, now))
 		}
 		return known[t]
 	}
 }
 
-func share(ctx context.Context, res *resolve.Result, t *catalog.Table, now time.Time) (part float64, known bool) {
+func share(ctx context.Context, res *resolve.Result, t *catalog.Table, now time.Time) float64 {
 	if len(t.PartitionKeys) == 0 {
-		return 1, true
+		return 1
 	}
 	scans, err := Scans(res, Options{Follow: func(other *catalog.Table) bool { return other == t }})
 	if err != nil {
-		return 0, false
+		return 0
 	}
 	scans = slices.DeleteFunc(scans, func(s *Scan) bool { return s.Source.Table != t })
 	if slices.ContainsFunc(scans, func(s *Scan) bool { return !s.Limited() }) {
-		return 1, true
+		return 1
 	}
 	return Measure(res.WithPartitions(ctx, t), scans, now).Share()
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 	"hivegate/policy/resolve"
 )
 
@@ -47,10 +48,8 @@ func (t *trace) spread(latent bool) {
 			w := t.byIndex[e.other.source.Index]
 			if w == nil {
 				w = &visit{relation: e.other, tied: true, latent: latent}
-				if t.byIndex == nil {
-					t.byIndex = map[int]*visit{}
-				}
-				t.visits, t.byIndex[e.other.source.Index] = append(t.visits, w), w
+				t.visits = append(t.visits, w)
+				lazy.Put(&t.byIndex, e.other.source.Index, w)
 			}
 			if w.latent != latent {
 				continue
@@ -227,10 +226,7 @@ func (b *block) fact(output int) *resolve.Expr {
 	if q.MaxRows <= fewRows && !q.Correlated {
 		all = append(all, tiedFilter)
 	}
-	if b.facts == nil {
-		b.facts = map[int]*resolve.Expr{}
-	}
-	b.facts[output] = and(all...)
+	lazy.Put(&b.facts, output, and(all...))
 	return b.facts[output]
 }
 

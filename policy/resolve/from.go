@@ -9,6 +9,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 )
 
 // sharedFrom is the FROM clause of a multi-insert. Each branch joins it anew,
@@ -184,11 +185,9 @@ func (r *resolver) lookup(name catalog.Name) (*catalog.Table, error) {
 		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 			l.Error = err.Error()
 		}
-		if r.known == nil {
-			r.known = map[catalog.Name]int{}
-		}
 		i = len(r.Lookups)
-		r.known[name], r.Lookups = i, append(r.Lookups, l)
+		r.Lookups = append(r.Lookups, l)
+		lazy.Put(&r.known, name, i)
 	}
 	if l := r.Lookups[i]; l.Error != "" {
 		return nil, errors.New(l.Error)

@@ -10,6 +10,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/lazy"
 )
 
 // view resolves the text of a view, once. It returns nil if it cannot be read.
@@ -18,10 +19,7 @@ func (r *resolver) view(t *catalog.Table, f frame, at int, secret catalog.Name) 
 	if seen {
 		return q // nil within itself, which no server allows
 	}
-	if r.views == nil {
-		r.views = map[*catalog.Table]*Query{}
-	}
-	r.views[t] = nil
+	lazy.Put(&r.views, t, nil)
 	r.spend(len(f.text) / 16)
 	options := r.options
 	if secret != (catalog.Name{}) {

@@ -41,16 +41,8 @@ func (b *block) canHideSalt(s *resolve.Source) bool {
 		return true
 	case b.spark():
 		return b.Backend.AtLeast(4, 0)
-	}
-	// Hive names an expression by its place in the list, which would shift.
-	for _, item := range b.Select.Items[first:] {
-		switch item.X.(type) {
-		case *hiveql.Star, *hiveql.Column:
-		default:
-			if item.Alias.Name == "" {
-				return false
-			}
-		}
+	case slices.ContainsFunc(b.Select.Items[first:], hiveql.SelectItem.Unnamed): // whose place would shift
+		return false
 	}
 	// Spelt out from the cache, the star would silently drop a column that has just been added.
 	return b.position(HotKeyJoin) != scope.Enabled || b.Resolved.Current(b.ctx, s)

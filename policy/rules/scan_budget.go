@@ -83,8 +83,7 @@ func (p *pass) excess(t *catalog.Table, scans []*prune.Scan) string {
 		case extent.Read == prune.Unknown && extent.Whole:
 			return fmt.Sprintf("any number of partitions of %s, and the limit is %s", t.Name, limit)
 		}
-		share, _ := extent.Share()
-		bytes = int64(float64(bytes) * share)
+		bytes = int64(float64(bytes) * extent.Share())
 	}
 	if budget.Bytes > 0 && bytes > int64(budget.Bytes) {
 		return fmt.Sprintf("about %s of %s, and the limit is %s", scope.Bytes(bytes), t.Name, budget.Bytes)

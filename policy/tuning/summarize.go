@@ -252,14 +252,8 @@ func hintOffset(q *resolve.Query, text string) int {
 	if end > len(text) || !strings.EqualFold(text[block.Start:end], keyword) {
 		return 0
 	}
-	for _, item := range block.Items {
-		switch item.X.(type) {
-		case *hiveql.Column, *hiveql.Star:
-		default:
-			if item.Alias.Name == "" {
-				return 0
-			}
-		}
+	if slices.ContainsFunc(block.Items, hiveql.SelectItem.Unnamed) {
+		return 0
 	}
 	var keys []hiveql.Expr
 	if block.GroupBy != nil {

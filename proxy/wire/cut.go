@@ -19,8 +19,8 @@ func (r Reply) Cut(n int64) (first, rest Reply) {
 	}
 	set := r.Response().Struct(3)
 	var heads, tails [][]byte
-	for columns := elementsOf(set.field(3, thrift.LIST)); len(columns) > 0; columns = columns[1:] {
-		union := Value(columns[0])
+	for _, element := range elementsOf(set.field(3, thrift.LIST)) {
+		union := Value(element)
 		if !union.atField() {
 			return r, nil
 		}
