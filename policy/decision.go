@@ -96,7 +96,7 @@ type Decision struct {
 	request   Request
 	admission bool // it is about opening a session
 	retreat   retreat
-	tuning    tuning.Request
+	tuning    *tuning.Request
 	tuned     bool // the overlay has keys of ours
 	reshaped  bool // which change how the statement compiles
 

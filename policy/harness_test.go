@@ -72,7 +72,21 @@ func (g guarded) Table(ctx context.Context, name catalog.Name) (*catalog.Table, 
 	return g.Catalog.Table(ctx, name)
 }
 
+func tablesOf(t testing.TB, ddl string) catalog.Catalog {
+	t.Helper()
+	l := lint.Linter{Site: tuning.Assume(engine.Newest(engine.Tez)), Tables: catalog.Map{}}
+	if err := l.Define(t.Context(), lint.Script{Text: ddl}); err != nil {
+		t.Fatal(err)
+	}
+	return l.Tables
+}
+
 func (u setup) open(t testing.TB) *session {
+	t.Helper()
+	return u.openOn(t, guarded{tablesOf(t, schema)})
+}
+
+func (u setup) openOn(t testing.TB, tables catalog.Catalog) *session {
 	t.Helper()
 	if u.client.User == "" {
 		u.client = ana
@@ -80,12 +94,8 @@ func (u setup) open(t testing.TB) *session {
 	if u.engine == "" {
 		u.engine = engine.Tez
 	}
-	ddl := lint.Linter{Site: tuning.Assume(engine.Newest(engine.Tez)), Tables: catalog.Map{}}
-	if err := ddl.Define(t.Context(), lint.Script{Text: schema}); err != nil {
-		t.Fatal(err)
-	}
 	site := tuning.Assume(engine.Newest(u.engine))
-	return &session{policy.NewSession(u.client, u.conf, site, guarded{ddl.Tables}), t, load(t, u.yaml, u.observing), site}
+	return &session{policy.NewSession(u.client, u.conf, site, tables), t, load(t, u.yaml, u.observing), site}
 }
 
 func (s *session) decide(text string, overlay map[string]string) *policy.Decision {

@@ -8,6 +8,8 @@ import (
 	"context"
 	"slices"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"hivegate/policy/rules"
 	"hivegate/policy/scope"
 	"hivegate/policy/tuning"
@@ -21,6 +23,8 @@ type Policy struct {
 	locks     []Lock   // strongest first
 	valued    []string // the keys to which a lock gives a value, sorted
 	tuner     *tuning.Tuner
+
+	precedents *lru.Cache[circumstances, *precedent]
 }
 
 // New prepares a valid Config. An observing policy judges as any other, but
@@ -39,14 +43,24 @@ func New(config Config, observing bool) *Policy {
 		}
 	}
 	slices.Sort(valued)
-	return &Policy{config, observing, byPrecedence(config), locks, slices.Compact(valued), tuning.New(config.Tuning)}
+	precedents, _ := lru.New[circumstances, *precedent](maxPrecedents) // it fails only for a size below 1
+	return &Policy{config, observing, byPrecedence(config), locks, slices.Compact(valued), tuning.New(config.Tuning), precedents}
 }
 
 var ruleNames = rules.Name("").Choices()
 
 // Decide judges a statement. It leaves the session as it is: see Session.Done.
 func (p *Policy) Decide(ctx context.Context, s *Session, r Request) *Decision {
-	return p.decide(ctx, s, r, retreat{})
+	c, ordinary := p.circumstances(s, r)
+	if !ordinary {
+		return p.decide(ctx, s, r, retreat{})
+	}
+	d := p.followPrecedent(c, s, r)
+	if d == nil {
+		d = p.decide(ctx, s, r, retreat{})
+		p.setPrecedent(c, s, d)
+	}
+	return d
 }
 
 func (p *Policy) decide(ctx context.Context, s *Session, r Request, back retreat) *Decision {

@@ -29,6 +29,8 @@ type Session struct {
 	// readingTouched is set once the user has had a hand in how text is read.
 	readingTouched bool
 	foreign        bool // its statements are programs in another language
+	// era is a number that no other session has had, drawn anew whenever any of the above may have changed.
+	era uint64
 }
 
 type setting struct {
@@ -49,6 +51,7 @@ func NewSession(c scope.Client, conf map[string]string, site *tuning.Site, table
 		}
 	}
 	s.names = resolve.NewNamespace(tables, database)
+	s.changed()
 	return s
 }
 
@@ -73,11 +76,15 @@ func (s *Session) Options() hiveql.Options { return s.reading(nil).Options }
 func (s *Session) Prepared(d *Decision) {
 	if len(d.Forward.Before) > 0 {
 		s.imposed, d.prepared = d.imposed, true
+		s.changed()
 	}
 }
 
 // Done records that the statement succeeded.
 func (s *Session) Done(d *Decision) {
+	if d.command != nil || d.resolved != nil && !d.resolved.Query() {
+		s.changed()
+	}
 	switch c := d.command; {
 	case d.resolved != nil:
 		s.names.Apply(d.resolved)

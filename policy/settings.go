@@ -68,12 +68,12 @@ func (t *trial) inForce(key string) string {
 
 // plan tunes a statement, or with nil the session between statements.
 func (t *trial) plan(statement *tuning.Statement) *tuning.Plan {
-	t.tuning = tuning.Request{
+	t.tuning = &tuning.Request{
 		Site:      t.session.site,
 		Engine:    t.Backend.Kind,
 		Client:    t.client,
 		Statement: statement,
-		Running:   t.request.Running,
+		Crowded:   t.config.Tuning.Crowded(t.request.Running),
 		Bare:      t.retreat.untuned,
 	}
 	if len(t.locks)+len(t.session.settings)+len(t.overlay) > 0 {
@@ -85,7 +85,7 @@ func (t *trial) plan(statement *tuning.Statement) *tuning.Plan {
 	if len(t.config.Skew) > 0 {
 		t.tuning.Hot = t.config.Skew.Hot
 	}
-	plan := t.tuner.Plan(t.tuning)
+	plan := t.tuner.Plan(*t.tuning)
 	for _, warning := range plan.Warnings {
 		t.advise(warning, nowhere)
 	}
@@ -207,10 +207,10 @@ func merged(under, over map[string]string) map[string]string {
 	return all
 }
 
-// Predict counts the tasks that a decided statement would launch, or returns nil if its size is unknown.
+// Predict counts the tasks that a dry run's statement would launch, or returns nil if its size is unknown.
 func (p *Policy) Predict(d *Decision) *tuning.Tasks {
-	if d.tuning.Statement == nil {
+	if d.tuning == nil || d.tuning.Statement == nil {
 		return nil
 	}
-	return p.tuner.Predict(d.tuning)
+	return p.tuner.Predict(*d.tuning)
 }

@@ -41,6 +41,8 @@ type Live interface {
 
 // Caching is a Catalog whose answers other sessions share.
 type Caching interface {
+	// Cached is the answer that Table would give without asking the server, or nil.
+	Cached(name Name) *Table
 	// Uncached is Table, with an answer that is neither taken from a cache nor kept in one.
 	Uncached(ctx context.Context, name Name) (*Table, error)
 }

@@ -64,7 +64,7 @@ type Options struct {
 // Scans returns the scans of partitioned tables that are not Static, and those of
 // the tables to follow. It leaves out previews. Its only error is *resolve.Unreadable.
 func Scans(res *resolve.Result, options Options) (scans []*Scan, err error) {
-	a := &analysis{Options: options, work: baseWork + workPerByte*len(res.Text)}
+	a := &analysis{Options: options, resolved: res, work: baseWork + workPerByte*len(res.Text)}
 	wanted := false
 	for s := range res.Scans {
 		wanted = wanted || a.wanted(s.Table)
@@ -97,8 +97,9 @@ const (
 
 type analysis struct {
 	Options
-	blocks []*block // by query ID
-	work   int
+	resolved *resolve.Result
+	blocks   []*block // by query ID
+	work     int
 }
 
 func (a *analysis) spend(work int) {

@@ -21,7 +21,10 @@ func (r *resolver) clause(s *scope, node hiveql.Expr) *Expr {
 
 func (r *resolver) expr(s *scope, node hiveql.Expr) *Expr {
 	r.spend(1)
-	e := r.build(s, node)
+	return r.bind(node, r.build(s, node))
+}
+
+func (r *resolver) bind(node hiveql.Expr, e *Expr) *Expr {
 	e.At = node.Bounds().Start
 	if r.origin == nil {
 		r.bound = append(r.bound, binding{node, e})
@@ -49,7 +52,7 @@ var operators = [...]Op{
 func (r *resolver) build(s *scope, node hiveql.Expr) *Expr {
 	switch n := node.(type) {
 	case *hiveql.Literal:
-		return literal(n)
+		return r.literal(n)
 	case *hiveql.Column:
 		return r.column(s, n.Parts)
 	case *hiveql.Parameter:

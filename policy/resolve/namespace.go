@@ -114,6 +114,12 @@ func (ns *Namespace) server(name catalog.Name) catalog.Live {
 	return live
 }
 
+func (ns *Namespace) study(s study) {
+	if live := ns.server(s.table.Name); live != nil && !s.table.Temporary && !ns.unsure[s.table.Name] {
+		live.Study(s.table, s.column)
+	}
+}
+
 // store records that a name now stands for t, or for nothing if t is nil.
 func (ns *Namespace) store(name catalog.Name, t *catalog.Table) {
 	switch {

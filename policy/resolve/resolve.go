@@ -41,6 +41,10 @@ type Result struct {
 	bound   []binding
 	exprs   map[hiveql.Expr]*Expr
 	blocks  []*Query
+
+	sealed   []sealed
+	studies  []study
+	fleeting bool // something has been asked of the server that Lookups do not show
 }
 
 // A Write is a place that a statement writes rows to.
@@ -69,6 +73,12 @@ func (e *Unreadable) Error() string { return e.Reason }
 type binding struct {
 	node hiveql.Expr
 	expr *Expr
+}
+
+// Query reports whether the statement only returns rows, and so changes nothing.
+func (r *Result) Query() bool {
+	_, ok := r.Statement.(*hiveql.Query)
+	return ok
 }
 
 // Expr returns what an expression of the statement resolved to, or nil for a star
@@ -106,13 +116,14 @@ func (r *Result) Scans(yield func(*Source) bool) {
 // Study asks for the statistics of a table, or of one column, for the sake of
 // later statements. Those of a partitioned table and of columns come no other way.
 func (r *Result) Study(t *catalog.Table, column string) {
-	if live := r.ns.server(t.Name); live != nil && !t.Temporary && !r.ns.unsure[t.Name] {
-		live.Study(t, column)
-	}
+	r.studies = append(r.studies, study{t, column})
+	r.ns.study(study{t, column})
 }
 
-// WithPartitions returns t with its partitions listed, if they can be.
+// WithPartitions returns t with its partitions listed, if they can be. What is
+// made of them may also depend on the date.
 func (r *Result) WithPartitions(ctx context.Context, t *catalog.Table) *catalog.Table {
+	r.fleeting = true
 	live := r.ns.server(t.Name)
 	i := slices.IndexFunc(r.Lookups, func(l catalog.Lookup) bool { return l.Table == t })
 	if live == nil || i < 0 || t.Partitions != nil || t.Iceberg || t.Temporary {
@@ -129,6 +140,7 @@ func (r *Result) WithPartitions(ctx context.Context, t *catalog.Table) *catalog.
 // Current asks the server afresh whether a source still has the columns that it
 // was resolved with. Those of a subquery may come from any table.
 func (r *Result) Current(ctx context.Context, s *Source) bool {
+	r.fleeting = true
 	for _, l := range r.Lookups {
 		cache, cached := r.ns.server(l.Name).(catalog.Caching)
 		if !cached || l.Table == nil || s.Stored() && l.Name != s.Name {
@@ -146,6 +158,7 @@ func (r *Result) Current(ctx context.Context, s *Source) bool {
 // Concealed returns a table that the statement names and its user could not
 // describe, if there is one. Hivegate knows of it only through a service account.
 func (r *Result) Concealed(ctx context.Context) (catalog.Name, bool) {
+	r.fleeting = true
 	for _, l := range r.Lookups {
 		live := r.ns.server(l.Name)
 		if live != nil && l.Table != nil && slices.Contains(r.Reads, l.Name) && !live.Visible(ctx, l.Name) {
@@ -174,6 +187,7 @@ type resolver struct {
 	known   map[catalog.Name]int // indexes into Lookups
 	views   map[*catalog.Table]*Query
 	shared  *sharedFrom
+	tested  *Expr // the column of the filter being read, if that has only literals besides
 	sources uint64
 	work    int
 	depth   int

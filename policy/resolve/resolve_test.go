@@ -167,6 +167,11 @@ func (s *server) Table(ctx context.Context, name catalog.Name) (*catalog.Table, 
 	return s.tables.Table(ctx, name)
 }
 
+func (s *server) Cached(name catalog.Name) *catalog.Table {
+	t, _ := s.Table(context.Background(), name)
+	return t
+}
+
 func (s *server) Uncached(ctx context.Context, name catalog.Name) (*catalog.Table, error) {
 	s.uncached++
 	return s.Table(ctx, name)

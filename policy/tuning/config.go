@@ -24,6 +24,11 @@ type Config struct {
 // DefaultConfig is the tuning that applies with no policy file.
 func DefaultConfig() Config { return Config{Defaults: true, ParallelMaxRunning: 50} }
 
+// Crowded reports whether that many running statements fill the cluster.
+func (c Config) Crowded(running int) bool {
+	return 0 < c.ParallelMaxRunning && c.ParallelMaxRunning < running
+}
+
 // Validate rejects a negative limit and profiles that cannot be told apart.
 func (c Config) Validate() error {
 	for i, p := range c.Profiles {

@@ -32,7 +32,7 @@ type Request struct {
 	Barred func(key, value string) string
 	// Hot, unless nil, reports whether the policy declares hot values for a column.
 	Hot     func(table catalog.Name, column string) bool
-	Running int // statements now running on the backend
+	Crowded bool // see Config.Crowded
 	// Bare leaves out all but the caps, for a statement that the server refused as it was tuned.
 	Bare bool
 }

@@ -92,7 +92,7 @@ func (s situation) request(t testing.TB) (*Tuner, Request) {
 		Statement: Summarize(t.Context(), resolved(t, cmp.Or(s.sql, "SELECT k FROM dims")), time.Time{}),
 		Fixed:     func(key string) (string, bool) { value, ok := user[key]; return value, ok },
 		Hot:       func(table catalog.Name, column string) bool { return table.Table == "facts" && column == "id" },
-		Running:   s.running,
+		Crowded:   config.Crowded(s.running),
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"hivegate/policy/engine"
@@ -27,7 +28,8 @@ type Site struct {
 	rejected   map[string]string // the server's reason, by key as it was spelt
 	stances    sync.Map          // key -> *stance; derived from the above
 	remembered int               // how many stances
-	reported   sync.Map          // keys that OnDrop has heard of
+	revision   atomic.Uint64
+	reported   sync.Map // keys that OnDrop has heard of
 }
 
 // The keys under which Hive says what may not be set.
@@ -191,7 +193,11 @@ func (s *Site) reject(key, reason string) {
 	lazy.Put(&s.rejected, key, reason)
 	s.stances.Clear()
 	s.remembered = 0
+	s.revision.Add(1)
 }
+
+// Revision changes whenever what is known of the site does.
+func (s *Site) Revision() uint64 { return s.revision.Load() }
 
 // siteJSON is the part of a Site that decisions rest on. A server's other
 // settings stay out of it, since they may hold secrets.

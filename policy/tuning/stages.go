@@ -7,7 +7,7 @@ import "hivegate/policy/engine"
 // so the default holds only for reading, and only on Hive 4.
 func (p *planner) parallelStages() {
 	on, by := p.toggle(func(i *Intents) *bool { return i.Parallel })
-	switch limit := p.config.ParallelMaxRunning; {
+	switch {
 	case by == nil:
 	case !on:
 		p.setBool(by, parallel, false, "run stages one at a time")
@@ -15,7 +15,7 @@ func (p *planner) parallelStages() {
 		p.withhold(by, parallel, "true", "before Hive 4, parallel stages can be skipped (HIVE-24467)")
 	case by == builtIn && p.Statement.Kind != Query:
 		p.withhold(by, parallel, "true", "parallel stages have written rows twice (HIVE-25026)")
-	case limit > 0 && p.Running > limit:
+	case p.Crowded:
 		p.withhold(by, parallel, "true", "more statements are running than parallel_max_running")
 	case p.setBool(by, parallel, true, "run independent stages at once"):
 		if threads, by := intent(p, func(i *Intents) int { return i.ParallelThreads }); by != nil {

@@ -109,13 +109,10 @@ func newServer(backend engine.Backend, q engine.Querier) server {
 // Table implements catalog.Catalog. That a table is missing or cannot be described
 // is never remembered: it may be there for the next statement.
 func (s *session) Table(ctx context.Context, name catalog.Name) (*catalog.Table, error) {
-	k := key{s.asker, name}
-	if known, ok := s.tables.Get(k); ok {
-		if d, ok := known.fresh(); ok {
-			return s.enrich(d), nil
-		}
+	if t := s.Cached(name); t != nil {
+		return t, nil
 	}
-	k.name = detached(name)
+	k := key{s.asker, detached(name)}
 	d, err := slotOf(s.tables, k).get(ctx, s.config.Timeout, func(ctx context.Context) (d described, ttl time.Duration, err error) {
 		if at := s.timedOut.Load(); at != nil && time.Since(*at) < pauseAfterTimeout {
 			return d, 0, errPaused
@@ -141,6 +138,16 @@ func (s *session) Table(ctx context.Context, name catalog.Name) (*catalog.Table,
 }
 
 var _ catalog.Caching = (*session)(nil)
+
+// Cached implements catalog.Caching.
+func (s *session) Cached(name catalog.Name) *catalog.Table {
+	if known, ok := s.tables.Get(key{s.asker, name}); ok {
+		if d, ok := known.fresh(); ok {
+			return s.enrich(d)
+		}
+	}
+	return nil
+}
 
 // Uncached implements catalog.Caching.
 func (s *session) Uncached(ctx context.Context, name catalog.Name) (*catalog.Table, error) {
