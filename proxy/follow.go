@@ -14,8 +14,9 @@ import (
 func (op *operation) follow(calls int) {
 	op.mu.Lock()
 	defer op.mu.Unlock()
-	op.following += calls
-	op.seen = time.Now()
+	if op.following += calls; op.following == 0 {
+		op.seen = time.Now()
+	}
 }
 
 func fetchesRows(call *wire.Call) bool {

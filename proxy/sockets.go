@@ -72,8 +72,7 @@ func (s *sockets) roundTrip(ctx context.Context, call []byte, use func(*wire.Mes
 }
 
 func (s *sockets) send(l *link, request []byte) error {
-	m := wire.Whole(request)
-	return l.Send(&m, s.g.settings.Load().Timeouts.Stall)
+	return l.Ask(request, s.g.settings.Load().Timeouts.Stall)
 }
 
 // take lends a link, whose waits end with ctx.

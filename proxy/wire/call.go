@@ -115,11 +115,8 @@ func parseWhole(message []byte) (Call, error) {
 	if c.Request = args.Struct(1); c.Request == nil {
 		return Call{}, malformed("%s has no request", c.Method)
 	}
-	handle := c.Request.Struct(1)
-	for _, v := range [...]Value{args, c.Request, handle, handle.Struct(1)} {
-		if err := v.unambiguous(); err != nil {
-			return Call{}, err
-		}
+	if _, err := args.unambiguous(identifierDepth); err != nil {
+		return Call{}, err
 	}
 	if m.strings != 0 && (!c.Request.field(m.strings, thrift.MAP).holdsStrings(2) || !c.Request.field(m.strings, thrift.LIST).holdsStrings(1)) {
 		return Call{}, malformed("field %d of %s must hold strings", m.strings, c.Method)
@@ -141,17 +138,27 @@ func parseEnvelope(message []byte) (Call, Value) {
 	return Call{Bytes: message, Method: string(name), Seq: int32(binary.BigEndian.Uint32(rest))}, rest[4:]
 }
 
-// unambiguous rejects a struct that repeats one of the fields that the service defines.
-func (v Value) unambiguous() error {
+// identifierDepth is how far a handle's identifier lies below a call's arguments,
+// each struct being the first field of the one before.
+const identifierDepth = 3
+
+// unambiguous rejects a whole struct that repeats one of the fields that the service
+// defines, or whose first field does, to some depth. It returns what follows the struct.
+func (v Value) unambiguous(depth int) (_ Value, err error) {
 	var seen uint64
-	for ; v.atField(); v = v.nextField() {
-		bit := uint64(1) << uint16(v.fieldID())
+	for v.atField() {
+		id := v.fieldID()
+		bit := uint64(1) << uint16(id)
 		if seen&bit != 0 {
-			return malformed("field %d appears twice", v.fieldID())
+			return nil, malformed("field %d appears twice", id)
 		}
-		seen |= bit
+		if seen |= bit; depth == 0 || id != 1 || v[0] != thrift.STRUCT {
+			v = v.nextField()
+		} else if v, err = v[3:].unambiguous(depth - 1); err != nil {
+			return nil, err
+		}
 	}
-	return nil
+	return v[1:], nil
 }
 
 // holdsStrings reports whether a container whose prefix names that many types

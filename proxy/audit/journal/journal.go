@@ -85,9 +85,25 @@ type Stats struct {
 	Lines, Bytes, Failures, Lost uint64
 }
 
+// A round is one write, and what those who wait for it are told.
 type round struct {
-	done chan struct{}
-	err  error
+	deadline *time.Timer
+	once     sync.Once
+	done     chan struct{}
+	err      error
+}
+
+func (j *Journal) newRound() *round {
+	r := &round{done: make(chan struct{})}
+	r.deadline = time.AfterFunc(j.timeout, func() { r.end(j.errTimeout()) })
+	return r
+}
+
+func (r *round) end(err error) {
+	r.once.Do(func() {
+		r.err = err
+		close(r.done)
+	})
 }
 
 var errClosed = errors.New("it is closed")
@@ -136,20 +152,13 @@ func (j *Journal) Commit(e Entry) error {
 		return j.err()
 	}
 	if j.round == nil {
-		j.round = &round{done: make(chan struct{})}
+		j.round = j.newRound()
 		j.signal()
 	}
 	r := j.round
 	j.mu.Unlock()
-
-	deadline := time.NewTimer(j.timeout)
-	defer deadline.Stop()
-	select {
-	case <-r.done:
-		return r.err
-	case <-deadline.C:
-		return j.errTimeout()
-	}
+	<-r.done
+	return r.err
 }
 
 // Err says why lines cannot be written at present, if so.
@@ -240,8 +249,8 @@ func (j *Journal) serve(w *writer) {
 		}
 		j.finish(w, err)
 		if waiting != nil {
-			waiting.err = err
-			close(waiting.done)
+			waiting.deadline.Stop()
+			waiting.end(err)
 		}
 		if closing {
 			j.stopped <- errors.Join(err, w.close())
