@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"hivegate/policy/catalog"
@@ -92,6 +93,10 @@ type Decision struct {
 	Backend engine.Backend   // on the engine that the session has chosen
 	Tables  []catalog.Lookup // the facts that the decision rests on
 	Choices []tuning.Choice  // why each setting is made or withheld; read only
+
+	// Memo is nil unless the decision rests on a precedent. All that do share it, and
+	// their caller may keep in it what does not depend on their literals.
+	Memo *atomic.Value
 
 	request   Request
 	admission bool // it is about opening a session

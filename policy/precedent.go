@@ -16,6 +16,7 @@ type precedent struct {
 	basis    *resolve.Basis
 	client   scope.Client
 	decision Decision
+	memo     atomic.Value
 }
 
 // These bound the memory that precedents take, whatever the number of sessions.
@@ -67,6 +68,7 @@ func (p *Policy) followPrecedent(c circumstances, s *Session, r Request) *Decisi
 	}
 	d := known.decision
 	d.request, d.Text, d.Forward.Text = r, r.Text, r.Text
+	d.Memo = &known.memo
 	return &d
 }
 
@@ -76,7 +78,7 @@ func (p *Policy) setPrecedent(c circumstances, s *Session, d *Decision) {
 		return
 	}
 	if basis := d.resolved.Basis(); basis != nil {
-		known := &precedent{basis, s.Client, *d}
+		known := &precedent{basis: basis, client: s.Client, decision: *d}
 		known.decision.resolved, known.decision.tuning = nil, nil // the trees, and through them the session
 		p.precedents.Add(c, known)
 	}

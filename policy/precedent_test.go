@@ -70,7 +70,7 @@ func (c *court) try(r policy.Request) (d *policy.Decision, followed bool) {
 	studies := c.tables.studies
 	want := c.policy.DecideAfresh(c.t.Context(), c.Session, r)
 	c.tables.studies = studies
-	if diff := cmp.Diff(want, d, cmpopts.IgnoreUnexported(policy.Decision{}, tuning.Choice{}), sameTable); diff != "" {
+	if diff := cmp.Diff(want, d, cmpopts.IgnoreUnexported(policy.Decision{}, tuning.Choice{}), cmpopts.IgnoreFields(policy.Decision{}, "Memo"), sameTable); diff != "" {
 		c.t.Fatalf("%s: by precedent is %t, and differs:\n%s", r.Text, followed, diff)
 	}
 	return d, followed

@@ -3,6 +3,7 @@ package audit
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -15,6 +16,14 @@ func Shape(text string) string { return string(appendShape(nil, text)) }
 
 // Fingerprint is the same for statements of the same Shape.
 func Fingerprint(text string) string { return digest(appendShape(make([]byte, 0, 1024), text)) }
+
+// sharedFingerprint works a Fingerprint out once for all texts that have the memo.
+func sharedFingerprint(text string, memo *atomic.Value) string {
+	if memo.Load() == nil {
+		memo.Store(Fingerprint(text))
+	}
+	return memo.Load().(string)
+}
 
 func digest(data []byte) string {
 	var sum [8]byte

@@ -74,7 +74,11 @@ func (s *Session) begin(state *policy.Session, request policy.Request, d *policy
 	st.record, s.succeeded = r, nil
 	r.Overlay = st.secrets.Settings(request.Overlay)
 	r.Statement, r.Expanded = st.secrets.Statement(request.Text, cmp.Or(d.Text, request.Text))
-	r.Fingerprint, r.Masked = Fingerprint(r.Expanded), st.secrets.Lossy
+	if r.Masked = st.secrets.Lossy; r.Masked || d.Memo == nil {
+		r.Fingerprint = Fingerprint(r.Expanded)
+	} else {
+		r.Fingerprint = sharedFingerprint(r.Expanded, d.Memo)
+	}
 	if r.Expanded == r.Statement {
 		r.Expanded = ""
 	}

@@ -23,17 +23,23 @@ const frameHeader = 4
 // A Conn carries messages in binary mode: bare at first, in frames once SASL
 // has been negotiated. It may have one reader and one writer at a time.
 type Conn struct {
-	socket   net.Conn
-	raw      syscall.RawConn // of the TCP connection underneath, once needed
-	in       *bufio.Reader
-	framed   bool
-	layer    Layer // nil unless frames are wrapped
-	deadline lazyDeadline
+	socket net.Conn
+	direct *direct // nil unless the socket is plain TCP
+	in     *bufio.Reader
+	framed bool
+	layer  Layer // nil unless frames are wrapped
 }
 
 // NewConn wraps a socket.
 func NewConn(socket net.Conn) *Conn {
-	return &Conn{socket: socket, in: bufio.NewReaderSize(socket, bufferSize), deadline: lazyDeadline{Deadliner: socket}}
+	c := &Conn{socket: socket}
+	var source io.Reader = socket
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		c.direct = newDirect(tcp)
+		source = c.direct
+	}
+	c.in = bufio.NewReaderSize(source, bufferSize)
+	return c
 }
 
 // Socket is the connection underneath, for deadlines, addresses and closing.
@@ -53,22 +59,15 @@ func (c *Conn) Peek() (byte, error) {
 
 // Quiet reports, without waiting, that the peer has neither hung up nor sent anything.
 func (c *Conn) Quiet() (quiet bool) {
-	return c.descriptor().Control(func(fd uintptr) {
+	socket := c.socket
+	if secure, ok := socket.(*tls.Conn); ok {
+		socket = secure.NetConn()
+	}
+	raw, err := socket.(syscall.Conn).SyscallConn()
+	return err == nil && raw.Control(func(fd uintptr) {
 		_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 		quiet = errors.Is(err, syscall.EAGAIN)
 	}) == nil && quiet
-}
-
-// descriptor is for a connection that was dialled: TCP, perhaps under TLS.
-func (c *Conn) descriptor() syscall.RawConn {
-	if c.raw == nil {
-		socket := c.socket
-		if secure, ok := socket.(*tls.Conn); ok {
-			socket = secure.NetConn()
-		}
-		c.raw, _ = socket.(*net.TCPConn).SyscallConn() // it fails only for a nil connection
-	}
-	return c.raw
 }
 
 // Detach hands the connection, unread bytes included, to TLS or an HTTP server.

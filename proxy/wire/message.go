@@ -1,12 +1,10 @@
 package wire
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
-	"time"
 )
 
 const (
@@ -45,22 +43,6 @@ func (m *Message) Size() int64 {
 func ReadMessage(r io.Reader, size int64) (Message, error) {
 	m := Message{rest: r, left: size}
 	return m, m.fill(headSize)
-}
-
-// Ask sends a request to a server, and waits for it to answer.
-func (c *Conn) Ask(request []byte, patience time.Duration) (err error) {
-	// Read would first ask the kernel for a reply that cannot be there yet. This only
-	// waits, and since the wait is armed before the request goes out, it misses nothing.
-	sent := false
-	waited := c.descriptor().Read(func(uintptr) bool {
-		if sent {
-			return true
-		}
-		m := Whole(request)
-		sent, err = true, c.Send(&m, patience)
-		return err != nil
-	})
-	return cmp.Or(err, waited)
 }
 
 // ReadReply reads the head of the next message. Servers write one frame for each.

@@ -27,7 +27,7 @@ var (
 // Send writes a message, in constant memory whatever its size. It gives up on
 // a peer that takes nothing for as long as patience.
 func (c *Conn) Send(m *Message, patience time.Duration) error {
-	out := paced{c.socket, &c.deadline, patience}
+	out := paced{c.socket, c.direct, c.socket, patience}
 	if !c.framed {
 		return m.copyTo(out, nil)
 	}
@@ -36,10 +36,25 @@ func (c *Conn) Send(m *Message, patience time.Duration) error {
 	}
 	frames := &framer{out: out, layer: c.layer}
 	frames.pending.Grow(int(min(max(m.Size(), 0), maxBuilt)))
-	if err := m.copyTo(paced{frames, &c.deadline, patience}, nil); err != nil {
+	if err := m.copyTo(paced{frames, nil, c.socket, patience}, nil); err != nil {
 		return err
 	}
 	return frames.flush()
+}
+
+// Ask sends a request to a server, and waits for its answer to begin.
+func (c *Conn) Ask(request []byte, patience time.Duration) error {
+	prompt := func() error {
+		m := Whole(request)
+		return c.Send(&m, patience)
+	}
+	if c.direct != nil && c.in.Buffered() == 0 {
+		c.direct.prompt = prompt
+	} else if err := prompt(); err != nil {
+		return err
+	}
+	_, err := c.Peek()
+	return err
 }
 
 // A Deadliner can bound the time that writes take.
@@ -47,7 +62,7 @@ type Deadliner interface{ SetWriteDeadline(time.Time) error }
 
 // Stream is Send for the body of an HTTP response.
 func (m *Message) Stream(w io.Writer, d Deadliner, patience time.Duration) error {
-	return m.copyTo(paced{w, d, patience}, nil)
+	return m.copyTo(paced{w, nil, d, patience}, nil)
 }
 
 func (m *Message) copyTo(out paced, prefix []byte) error {
@@ -106,6 +121,7 @@ func (m *Message) splice(out paced) error {
 // paced renews the deadline for each write.
 type paced struct {
 	to       io.Writer
+	direct   *direct // the same, if there is such a way
 	deadline Deadliner
 	patience time.Duration
 }
@@ -113,24 +129,14 @@ type paced struct {
 func (p paced) extend() { _ = p.deadline.SetWriteDeadline(time.Now().Add(p.patience)) }
 
 func (p paced) write(b []byte) error {
+	if p.direct != nil {
+		if b = p.direct.offer(b); len(b) == 0 {
+			return nil
+		}
+	}
 	p.extend()
 	_, err := p.to.Write(b)
 	return err
-}
-
-// A lazyDeadline leaves a deadline that is nearly right alone, since moving one is not free.
-type lazyDeadline struct {
-	Deadliner
-	set time.Time
-}
-
-func (d *lazyDeadline) SetWriteDeadline(t time.Time) error {
-	const slack = 50 * time.Millisecond
-	if early := d.set.Sub(t); 0 <= early && early <= slack {
-		return nil
-	}
-	d.set = t.Add(slack)
-	return d.Deadliner.SetWriteDeadline(d.set)
 }
 
 // A framer collects what is written into frames.

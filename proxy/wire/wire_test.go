@@ -126,6 +126,7 @@ func TestCallsThatAServerCouldReadDifferentlyAreRejected(t *testing.T) {
 		"second statement":     withFields(good, Text(2, "SELECT * FROM orders")),
 		"second handle":        withFields(good, structOf(1)),
 		"second request":       slices.Concat(good[:len(good)-1], []byte(structOf(1, Text(2, "x"))), []byte{0}),
+		"second secret":        slices.Concat(good[:12+len("ExecuteStatement")], []byte(structOf(1, structOf(1, structOf(1, Text(2, "a"), Text(2, "b"))))), []byte{0}),
 		"second call":          slices.Concat(good, good),
 		"overlay of numbers":   withFields(plain, Field{thrift.MAP, 0, 3, thrift.I32, thrift.I32, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0}),
 		"negative length":      withFields(good, Field{thrift.STRING, 0, 9, 0xff, 0xff, 0xff, 0xff}),

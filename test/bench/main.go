@@ -52,7 +52,7 @@ func run(ctx context.Context) error {
 	case *soakFor > 0:
 		return soak(ctx, *soakFor)
 	}
-	results, err := compare(ctx, plain, fetching(1<<20, 1), fetching(1<<20, 4), statements(64), pinging)
+	results, err := compare(ctx, plain, fetching(1<<20, 1), fetching(1<<20, 4), statements(64), unprecedented)
 	if err != nil {
 		return err
 	}

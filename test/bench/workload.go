@@ -43,6 +43,14 @@ func statements(connections int) workload {
 		}}
 }
 
+// unprecedented gives each statement a comment of its own, so that every one is judged in full.
+var unprecedented = workload{"the same, each with a new text, 64 at once", "statement", 64,
+	func(_ *contender, c *client) (func() (float64, error), error) {
+		return func() (float64, error) {
+			return 1, c.run(someStatement() + " -- " + strconv.FormatUint(rand.Uint64(), 36))
+		}, nil
+	}}
+
 // repeating runs one statement over and over.
 func repeating(name, text string, connections int) workload {
 	return workload{fmt.Sprintf("%s, %d at once", name, connections), "statement", connections,
@@ -52,8 +60,6 @@ func repeating(name, text string, connections int) workload {
 }
 
 var (
-	// pinging leaves the policy next to nothing to do, which shows the cost of all else.
-	pinging     = repeating("SELECT 1 in four calls", "SELECT 1", 64)
 	unfiltered  = repeating("a statement that breaks a rule", "SELECT count(id) FROM orders", 64)
 	partitioned = repeating("a table of 100,000 partitions", "SELECT count(id) FROM "+crowded+" WHERE dt BETWEEN 'p050000' AND 'p050100'", 1)
 )

@@ -21,6 +21,7 @@ func TestHive(t *testing.T) {
 	s := newSite(t, servers.Hive(t), "")
 	s.run(t, clients.JDBC, clients.PyHive, clients.GoHive)
 	t.Run("beeline", s.beeline)
+	t.Run("precedents", s.precedents)
 }
 
 func TestAloneSpark(t *testing.T) {
@@ -29,6 +30,7 @@ func TestAloneSpark(t *testing.T) {
 	s.spark = true
 	s.run(t, clients.JDBC2, clients.PyHive, clients.GoHive)
 	t.Run("beeline", s.beeline)
+	t.Run("precedents", s.precedents)
 }
 
 // A site is a server with the sample tables, and a gateway in front of it.
@@ -70,6 +72,33 @@ func (s *site) run(t *testing.T, all ...clients.Client) {
 			t.Run("cancellation", p.cancellation)
 			t.Run("session", p.session)
 		})
+	}
+}
+
+// precedents repeats a query with other values, while someone else replaces its table.
+func (s *site) precedents(t *testing.T) {
+	reader := pair{site: s, user: "reader", gated: clients.GoHive.Connect(t, s.target(s.gateway.Addr, "reader"))}
+	owner := clients.GoHive.Connect(t, s.target(s.gateway.Addr, "owner"))
+	change := func(statements ...string) {
+		for _, sql := range statements {
+			if reply := owner.Run(sql); reply.Error != "" {
+				t.Fatalf("%s: %s", sql, reply.Error)
+			}
+		}
+	}
+	change("CREATE TABLE stock (id INT) STORED AS TEXTFILE", "INSERT INTO stock VALUES (1), (22), (333)")
+	for _, id := range []string{"1", "22", "333"} {
+		sql := "SELECT id FROM stock WHERE id = " + id
+		if reply := reader.gated.Run(sql); !slices.Equal(reply.Rows, []string{id}) {
+			t.Errorf("%s\ngot %q %s", sql, reply.Rows, reply.Error)
+		}
+		if record, _ := reader.audited(t, sql); record.Fingerprint != audit.Fingerprint(sql) || len(record.Tables) != 1 {
+			t.Errorf("%s\nis recorded as %+v", sql, record)
+		}
+	}
+	change("DROP TABLE stock", "CREATE TABLE stock (id INT) PARTITIONED BY (dt STRING) STORED AS TEXTFILE")
+	if reply := reader.gated.Run("SELECT id FROM stock WHERE id = 4"); !strings.Contains(reply.Error, "[partition-filter]") {
+		t.Errorf("once the table is partitioned, got %+v", reply)
 	}
 }
 

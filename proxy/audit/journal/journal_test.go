@@ -363,6 +363,15 @@ func TestChainIsAsDocumented(t *testing.T) {
 		Key("0123456789abcdef"))
 }
 
+func TestTimesHaveOneWidth(t *testing.T) {
+	for _, nanoseconds := range []int{0, 1, 999, 1000, 120_000_000, 999_999_999} {
+		at := time.Date(2026, 12, 31, 23, 59, 59, nanoseconds, time.FixedZone("", -3600))
+		if got, want := string(appendTime(nil, at)), at.UTC().Format(TimeLayout); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestKeyedChain(t *testing.T) {
 	key, other := Key("0123456789abcdef"), Key("fedcba9876543210")
 	dir, _ := rotated(t, key)

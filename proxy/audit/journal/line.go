@@ -16,6 +16,7 @@ import (
 	"hash"
 	"os"
 	"strconv"
+	"time"
 )
 
 // Version is the format that this package writes, and the newest that it reads.
@@ -23,6 +24,13 @@ const Version = 1
 
 // TimeLayout has a fixed width, so that times in UTC sort as text.
 const TimeLayout = "2006-01-02T15:04:05.000000Z"
+
+// appendTime writes TimeLayout by way of RFC 3339, for which package time has a
+// quicker path. That drops trailing zeros, so a last digit is there to keep them.
+func appendTime(b []byte, at time.Time) []byte {
+	b = at.UTC().Truncate(time.Microsecond).Add(1).AppendFormat(b, time.RFC3339Nano)
+	return append(b[:len(b)-len("001Z")], 'Z')
+}
 
 // The types of line that the journal writes by itself.
 const (

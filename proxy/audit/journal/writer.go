@@ -116,7 +116,7 @@ func (w *writer) add(at time.Time, kind string, body *buffer.Buffer) {
 	b := strconv.AppendInt(append(w.pending, lineStart...), Version, 10)
 	b = strconv.AppendUint(append(b, `,"seq":`...), w.seq, 10)
 	b = append(append(b, `,"run":"`...), w.run...)
-	b = at.UTC().AppendFormat(append(b, `","time":"`...), TimeLayout)
+	b = appendTime(append(b, `","time":"`...), at)
 	b = append(append(append(b, `","type":"`...), kind...), '"')
 	if object := body.Bytes(); len(object) > len("{}") {
 		b = AppendInert(append(b, ','), object[1:len(object)-1])
