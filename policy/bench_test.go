@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"hivegate/policy"
 )
 
 func BenchmarkDecide(b *testing.B) {
@@ -25,8 +27,15 @@ func BenchmarkDecide(b *testing.B) {
 			s := setup{yaml: c.yaml}.open(b)
 			b.ReportAllocs()
 			for b.Loop() {
-				s.decide(c.text, nil)
+				s.policy.DecideAfresh(b.Context(), s.Session, policy.Request{Text: c.text, Time: today})
 			}
 		})
 	}
+	b.Run("join/by-precedent", func(b *testing.B) {
+		c := setup{}.court(b, tablesOf(b, schema))
+		b.ReportAllocs()
+		for b.Loop() {
+			c.decide(filtered, nil)
+		}
+	})
 }

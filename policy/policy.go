@@ -4,7 +4,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -31,11 +30,7 @@ type Policy struct {
 // neither refuses nor changes anything.
 func New(config Config, observing bool) *Policy {
 	config.Exemptions = slices.Concat(config.Exemptions, config.staging())
-	locks := slices.Clone(config.Locks)
-	slices.SortStableFunc(locks, func(a, b Lock) int {
-		return cmp.Compare(scope.Scope{Who: a.Who}.Specificity(), scope.Scope{Who: b.Who}.Specificity())
-	})
-	slices.Reverse(locks)
+	locks := scope.Ranked(config.Locks)
 	var valued []string
 	for i, lock := range locks {
 		if locks[i].name = tuning.Canonical(lock.Key); lock.Value != nil {

@@ -18,10 +18,7 @@ func byPrecedence(c Config) []Scoped {
 	for _, rule := range rules.All {
 		defaults.Rules[rule.Name] = rule.Default
 	}
-	stances := append([]Scoped{{Stance: defaults}, {Stance: c.Stance}}, c.Scopes...)
-	slices.SortStableFunc(stances, func(a, b Scoped) int { return cmp.Compare(a.Specificity(), b.Specificity()) })
-	slices.Reverse(stances)
-	return stances
+	return scope.Ranked(append([]Scoped{{Stance: defaults}, {Stance: c.Stance}}, c.Scopes...))
 }
 
 // strongest returns what the strongest stance that has a say says about a
@@ -29,17 +26,9 @@ func byPrecedence(c Config) []Scoped {
 // the stricter of the answers.
 func strongest[T comparable](p *Policy, c scope.Client, table catalog.Name, say func(*Stance) T, stricter func(a, b T) T) T {
 	var nothing, said T
-	for i := range p.stances {
-		s := &p.stances[i]
-		certain := s.Includes(c)
-		if !certain && !s.MightInclude(c) || !s.Covers(table) {
-			continue
-		}
-		if answer := say(&s.Stance); answer != nothing {
-			if said = stricter(said, answer); certain {
-				break
-			}
-		}
+	speaks := func(s *Scoped) bool { return s.Covers(table) && say(&s.Stance) != nothing }
+	for s := range scope.Deciding(p.stances, c, speaks) {
+		said = stricter(said, say(&s.Stance))
 	}
 	return said
 }

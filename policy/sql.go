@@ -7,6 +7,7 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 	"hivegate/policy/rewrite"
 	"hivegate/policy/rules"
@@ -42,10 +43,11 @@ func (t *trial) hearSQL(ctx context.Context) {
 	t.Forward.Sync = res.ChangesNames && (!res.Runs || len(res.Roots) == 0)
 	t.Forward.Late = t.session.readsLate(t.overlay)
 
-	plan := t.plan(tuning.Summarize(ctx, res, t.request.Time))
+	share := prune.Shares(ctx, res, t.request.Time)
+	plan := t.plan(tuning.Summarize(res, share))
 	t.settle(plan)
 	if t.Verdict != Deny && !t.retreat.unedited && !t.directives().noRewrite {
-		t.edit(ctx, plan.Hints)
+		t.edit(ctx, plan.Hints, share)
 	}
 	t.Tables = res.Lookups
 }
@@ -101,13 +103,13 @@ func (t *trial) raiseMissing(f rules.Finding) {
 }
 
 // edit applies the rewrites or, failing any, the hints, whose offsets a rewrite would move.
-func (t *trial) edit(ctx context.Context, hints []tuning.Hint) {
+func (t *trial) edit(ctx context.Context, hints []tuning.Hint, share prune.Share) {
 	out := rewrite.Apply(ctx, rewrite.Request{
 		Resolved: t.resolved,
 		Options:  t.reading.Options,
 		Backend:  t.Backend,
 		Skew:     t.config.Skew,
-		Now:      t.request.Time,
+		Share:    share,
 		Setting:  t.inForce,
 		Switch: func(name rewrite.Name, table catalog.Name) scope.Switch {
 			return t.rewriteSwitch(name, t.client, table)

@@ -19,6 +19,7 @@ import (
 	"go.uber.org/zap"
 
 	"hivegate/policy"
+	"hivegate/policy/scope"
 	"hivegate/policy/tuning"
 	"hivegate/proxy/audit"
 	"hivegate/proxy/auth"
@@ -133,7 +134,7 @@ func (g *Gateway) Reload(config Config, rules policy.Config) error {
 
 func (g *Gateway) prepare(config Config, rules policy.Config, old *settings) (set *settings, err error) {
 	set = &settings{Config: config, policy: policy.New(rules, g.observe), tuning: rules.Tuning}
-	if g.observe {
+	if set.Limits = scope.Ranked(config.Limits); g.observe {
 		set.Limits = nil
 	}
 	if config.TLS != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -39,29 +38,18 @@ func (l Limit) Validate() error {
 	return l.Who.Validate()
 }
 
-// applying returns the most specific of the client's own limits that sets a
-// key, which may be the zero Limit, and then the shared ones that set it. Where
-// that hangs on groups that are unknown, it takes the stricter answer.
+// applying takes ranked limits. It returns the strongest of the client's own that
+// sets a key, which may be the zero Limit, and then the shared ones that set it.
 func applying[N int | time.Duration](limits []Limit, c scope.Client, key func(Limit) N) []Limit {
-	rank := func(l Limit) int { return scope.Scope{Who: l.Who}.Specificity() }
-	var own []Limit
 	found := []Limit{{}}
-	for _, l := range limits {
-		switch {
-		case key(l) == 0 || !l.Includes(c) && !l.MightInclude(c):
-		case l.Shared:
-			found = append(found, l)
-		default:
-			own = append(own, l)
+	for l := range scope.Deciding(limits, c, func(l *Limit) bool { return !l.Shared && key(*l) != 0 }) {
+		if key(found[0]) == 0 || key(*l) < key(found[0]) {
+			found[0] = *l
 		}
 	}
-	slices.SortStableFunc(own, func(a, b Limit) int { return rank(a) - rank(b) })
-	for _, l := range slices.Backward(own) {
-		if key(found[0]) == 0 || key(l) < key(found[0]) {
-			found[0] = l
-		}
-		if l.Includes(c) {
-			break
+	for _, l := range limits {
+		if l.Shared && key(l) != 0 && (l.Includes(c) || l.MightInclude(c)) {
+			found = append(found, l)
 		}
 	}
 	return found

@@ -13,9 +13,12 @@ import (
 // maxShares bounds the tables of one statement whose partitions are counted.
 const maxShares = 32
 
-// Shares returns a function that finds what part of a table a statement reads, or
-// 0 if that is unknown. It may have to wait for the table's partitions to be listed.
-func Shares(ctx context.Context, res *resolve.Result, now time.Time) func(*catalog.Table) float64 {
+// A Share finds what part of a table a statement reads, or 0 if that is unknown.
+// It may have to wait for the table's partitions to be listed.
+type Share func(*catalog.Table) float64
+
+// Shares returns a statement's Share, which counts each table once.
+func Shares(ctx context.Context, res *resolve.Result, now time.Time) Share {
 	var known map[*catalog.Table]float64
 	return func(t *catalog.Table) float64 {
 		if _, ok := known[t]; !ok && len(known) < maxShares {

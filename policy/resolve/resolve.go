@@ -125,16 +125,16 @@ func (r *Result) Study(t *catalog.Table, column string) {
 func (r *Result) WithPartitions(ctx context.Context, t *catalog.Table) *catalog.Table {
 	r.fleeting = true
 	live := r.ns.server(t.Name)
-	i := slices.IndexFunc(r.Lookups, func(l catalog.Lookup) bool { return l.Table == t })
-	if live == nil || i < 0 || t.Partitions != nil || t.Iceberg || t.Temporary {
+	i := slices.IndexFunc(r.Lookups, func(l catalog.Lookup) bool { return l.Name == t.Name && l.Table != nil })
+	if live == nil || i < 0 || t.Iceberg || t.Temporary {
 		return t
 	}
-	listed, err := live.WithPartitions(ctx, t.Name)
-	if err != nil {
-		return t
+	if r.Lookups[i].Table.Partitions == nil {
+		if listed, err := live.WithPartitions(ctx, t.Name); err == nil {
+			r.Lookups[i].Table = listed
+		}
 	}
-	r.Lookups[i].Table = listed
-	return listed
+	return r.Lookups[i].Table
 }
 
 // Current asks the server afresh whether a source still has the columns that it

@@ -177,6 +177,34 @@ func (s *server) Uncached(ctx context.Context, name catalog.Name) (*catalog.Tabl
 	return s.Table(ctx, name)
 }
 
+// lister lists one partition for any table.
+type lister struct {
+	catalog.Live
+	tables catalog.Catalog
+}
+
+func (l lister) Table(ctx context.Context, name catalog.Name) (*catalog.Table, error) {
+	return l.tables.Table(ctx, name)
+}
+
+func (l lister) WithPartitions(ctx context.Context, name catalog.Name) (*catalog.Table, error) {
+	t, err := l.Table(ctx, name)
+	listed := *t
+	listed.Partitions = [][]string{{"a"}}
+	return &listed, err
+}
+
+func TestAllWhoAskGetTheListedPartitions(t *testing.T) {
+	ns := resolve.NewNamespace(lister{tables: schema(t, "CREATE TABLE p (i INT) PARTITIONED BY (dt STRING)")}, "")
+	result := run(t, ns, "SELECT i FROM p")
+	table := result.Lookups[0].Table
+	for _, who := range []string{"first", "second"} {
+		if got := result.WithPartitions(t.Context(), table).Partitions; len(got) != 1 {
+			t.Errorf("the %s to ask got %q", who, got)
+		}
+	}
+}
+
 func TestATemporaryTableThatIsHeardOfLateHidesNothing(t *testing.T) {
 	live := &server{tables: schema(t, ddl)}
 	ns := resolve.NewNamespace(live, "")

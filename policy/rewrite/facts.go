@@ -16,7 +16,6 @@ type facts struct {
 	inputs  map[*resolve.Query]input
 	heats   map[baseColumn]heat
 	filters map[baseColumn][]*resolve.Expr
-	share   func(*catalog.Table) float64
 }
 
 type baseColumn struct {

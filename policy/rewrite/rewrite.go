@@ -10,12 +10,12 @@ package rewrite
 import (
 	"context"
 	"slices"
-	"time"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
 	"hivegate/policy/lazy"
+	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 	"hivegate/policy/scope"
 )
@@ -61,7 +61,7 @@ type Request struct {
 	Options  hiveql.Options
 	Backend  engine.Backend
 	Skew     Skews
-	Now      time.Time // for filters on the current date
+	Share    prune.Share
 	// Setting returns the value that the statement will run with, or "".
 	Setting func(key string) string
 	// Switch returns what the policy says of a rewrite on a table, or "".

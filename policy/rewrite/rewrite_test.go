@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 	"hivegate/policy/scope"
 )
@@ -74,6 +76,7 @@ func request(tb testing.TB, tables catalog.Catalog, text string, options ...stri
 	if err != nil {
 		tb.Fatalf("%.200s: %v", text, err)
 	}
+	r.Share = prune.Shares(tb.Context(), r.Resolved, time.Time{})
 	return r
 }
 

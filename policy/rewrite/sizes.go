@@ -9,7 +9,6 @@ import (
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
-	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 )
 
@@ -43,15 +42,12 @@ func diskBytes(t *catalog.Table) int64 { return t.Stats.Bytes }
 
 // read narrows a measure to the partitions that the statement selects.
 func (r *rewriter) read(whole measure) measure {
-	if r.facts.share == nil {
-		r.facts.share = prune.Shares(r.ctx, r.Resolved, r.Now)
-	}
 	return func(t *catalog.Table) int64 {
 		size := min(whole(t), maxSize)
-		if size <= 0 || r.facts.share(t) == 0 {
+		if size <= 0 || r.Share(t) == 0 {
 			return size
 		}
-		return int64(math.Ceil(float64(size) * r.facts.share(t)))
+		return int64(math.Ceil(float64(size) * r.Share(t)))
 	}
 }
 

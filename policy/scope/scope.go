@@ -84,16 +84,6 @@ type Scope struct {
 	What `yaml:",inline"`
 }
 
-// Specificity orders scopes that overlap, the greater first: a user outranks a
-// group, then come network, table and database. A later one breaks a tie.
-func (s Scope) Specificity() int {
-	rank := 0
-	for _, n := range []int{len(s.Users), len(s.Groups), len(s.Networks), len(s.Tables), len(s.Databases)} {
-		rank = rank<<1 | min(n, 1)
-	}
-	return rank
-}
-
 func anyOf[T any](list []T, match func(T) bool) bool {
 	return len(list) == 0 || slices.ContainsFunc(list, match)
 }

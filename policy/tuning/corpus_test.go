@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 	"testing"
-	"time"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
@@ -29,7 +28,7 @@ func TestHivesOwnQueries(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		r.Statement = Summarize(t.Context(), result, time.Time{})
+		r.Statement = summarize(t, result)
 		for _, r.Engine = range []engine.Kind{engine.Tez, engine.MapReduce} {
 			tuner.Predict(r)
 			for _, hint := range tuner.Plan(r).Hints {

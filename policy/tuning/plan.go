@@ -85,13 +85,12 @@ type rawSetting struct{ key, value string }
 // New prepares a valid Config for use.
 func New(config Config) *Tuner {
 	t := &Tuner{config: config, raw: map[*Profile][]rawSetting{}}
-	for _, profile := range slices.Backward(config.Profiles) {
+	for _, profile := range scope.Ranked(config.Profiles) {
 		t.profiles = append(t.profiles, &profile)
 		for _, key := range slices.Sorted(maps.Keys(profile.Settings)) {
 			t.raw[&profile] = append(t.raw[&profile], rawSetting{Canonical(key), profile.Settings[key]})
 		}
 	}
-	slices.SortStableFunc(t.profiles, func(a, b *Profile) int { return b.Specificity() - a.Specificity() })
 	return t
 }
 

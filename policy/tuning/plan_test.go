@@ -15,6 +15,7 @@ import (
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 	"hivegate/policy/scope"
 )
@@ -89,11 +90,15 @@ func (s situation) request(t testing.TB) (*Tuner, Request) {
 	return New(config), Request{
 		Site:      site,
 		Client:    scope.Client{User: "ada", Groups: []string{"etl"}},
-		Statement: Summarize(t.Context(), resolved(t, cmp.Or(s.sql, "SELECT k FROM dims")), time.Time{}),
+		Statement: summarize(t, resolved(t, cmp.Or(s.sql, "SELECT k FROM dims"))),
 		Fixed:     func(key string) (string, bool) { value, ok := user[key]; return value, ok },
 		Hot:       func(table catalog.Name, column string) bool { return table.Table == "facts" && column == "id" },
 		Crowded:   config.Crowded(s.running),
 	}
+}
+
+func summarize(t testing.TB, r *resolve.Result) *Statement {
+	return Summarize(r, prune.Shares(t.Context(), r, time.Time{}))
 }
 
 func (s situation) plan(t testing.TB) *Plan {
@@ -390,7 +395,7 @@ func BenchmarkPlan(b *testing.B) {
 			r.Fixed = nil
 			b.ReportAllocs()
 			for b.Loop() {
-				r.Statement = Summarize(b.Context(), statement, time.Time{})
+				r.Statement = summarize(b, statement)
 				tuner.Plan(r)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hivegate/policy/catalog"
+	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 	"hivegate/policy/scope"
 )
@@ -46,7 +47,7 @@ type Statement struct {
 
 	resolved   *resolve.Result
 	sharedCTEs []*resolve.Query // those read more than once
-	share      func(*catalog.Table) float64
+	share      prune.Share
 }
 
 // Shuffle is how rows reach reducers.

@@ -1,10 +1,8 @@
 package tuning
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/hiveql"
@@ -14,12 +12,12 @@ import (
 
 // Summarize picks out of a resolved statement what tuning goes by. EXPLAIN is
 // tuned as the statement that it explains, so that it shows the real plan.
-func Summarize(ctx context.Context, r *resolve.Result, now time.Time) *Statement {
+func Summarize(r *resolve.Result, share prune.Share) *Statement {
 	node := r.Statement
 	for explain, ok := node.(*hiveql.Explain); ok; explain, ok = node.(*hiveql.Explain) {
 		node = explain.Statement
 	}
-	s := &Statement{Kind: kindOf(node, r), Blocks: len(r.Queries), resolved: r}
+	s := &Statement{Kind: kindOf(node, r), Blocks: len(r.Queries), resolved: r, share: share}
 	if s.Kind == Other {
 		return s
 	}
@@ -27,11 +25,7 @@ func Summarize(ctx context.Context, r *resolve.Result, now time.Time) *Statement
 		s.Targets = append(s.Targets, Target{w.Name, layoutOf(w, node)})
 	}
 	for source := range r.Scans {
-		scan := scanOf(source)
-		if scan.pruned && s.share == nil {
-			s.share = prune.Shares(ctx, r, now)
-		}
-		s.Scans = append(s.Scans, scan)
+		s.Scans = append(s.Scans, scanOf(source))
 	}
 	unclaimed := s.Scans
 	for _, q := range r.Queries {

@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hivegate/policy/catalog"
 	"hivegate/policy/engine"
 	"hivegate/policy/hiveql"
+	"hivegate/policy/prune"
 	"hivegate/policy/resolve"
 	"hivegate/policy/rewrite"
 	switches "hivegate/policy/scope"
@@ -115,6 +117,7 @@ func (c *comparison) rewrite(text string) (*resolve.Result, rewrite.Result) {
 	if err != nil {
 		c.Fatalf("%s\n%v", text, err)
 	}
+	c.request.Share = prune.Shares(c.Context(), c.request.Resolved, time.Now())
 	return c.request.Resolved, rewrite.Apply(c.Context(), c.request)
 }
 
