@@ -5,7 +5,7 @@ bench:
 	CGO_ENABLED=0 go run ./test/bench
 
 bench-all:
-	CGO_ENABLED=0 go run ./test/bench -transports
+	CGO_ENABLED=0 go run ./test/bench -transports -starts 2
 
 bench-hive:
 	$(FULL_SPEED) $(WITH_HIVE) sh -c 'CGO_ENABLED=0 go run ./test/bench -hive $$HIVEGATE_TEST_HIVE'

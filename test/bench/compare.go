@@ -13,91 +13,117 @@ import (
 	"hivegate/test/servers"
 )
 
-// rates are each contender's units a second, by round.
-type rates map[string][]float64
+// A score is what one contender did with one workload.
+type score struct {
+	rates []float64 // units a second, by round
+	units float64
+	spent time.Duration // of its own CPU
+}
 
-// ratio compares within each round, so that the machine's moods cancel out.
-func (r rates) ratio(a, b string) float64 {
-	ratios := slices.Clone(r[a])
+// scores are by contender.
+type scores map[string]*score
+
+func (s scores) ratio(a, b string) float64 { return pairedRatio(s[a].rates, s[b].rates) }
+
+// pairedRatio compares within each round, so that the machine's moods cancel out.
+func pairedRatio(a, b []float64) float64 {
+	ratios := slices.Clone(a)
 	for i := range ratios {
-		ratios[i] /= r[b][i]
+		ratios[i] /= b[i]
 	}
 	return servers.Median(ratios)
 }
 
-// compare runs each workload through all that can carry a transport, and prints how they did.
-func compare(ctx context.Context, t transport, workloads ...workload) (results []rates, err error) {
+// compare runs each workload through all that can carry a transport, and prints how they
+// did. It starts them several times, as a process can be lucky for as long as it lives.
+func compare(ctx context.Context, t transport, workloads ...workload) ([]scores, error) {
+	names := slices.DeleteFunc([]string{direct, haproxy, decoding, hivegate}, func(name string) bool {
+		return name == direct && (t.tls || t.policy != "") || name == decoding && t != plain
+	})
+	results := make([]scores, len(workloads))
+	for i := range results {
+		results[i] = scores{}
+		for _, name := range names {
+			results[i][name] = &score{}
+		}
+	}
+	for range *starts {
+		if err := heat(ctx, t, names, workloads, results); err != nil {
+			return nil, err
+		}
+	}
+	for i, w := range workloads {
+		fmt.Printf("\n%s: %s\n", t.name, w.name)
+		for _, name := range names {
+			s := results[i][name]
+			fmt.Printf("  %-9s %7.0f %s/s  %5.2fx HAProxy", name, servers.Median(s.rates), w.unit, results[i].ratio(name, haproxy))
+			if name != direct {
+				fmt.Printf("  %5.0f µs of its CPU per %s", float64(s.spent.Microseconds())/s.units, w.unit)
+			}
+			fmt.Println()
+		}
+	}
+	return results, nil
+}
+
+// heat starts a backend and the contenders, and adds to their scores.
+func heat(ctx context.Context, t transport, names []string, workloads []workload, results []scores) error {
 	f, err := newField(ctx, t)
 	defer f.stop()
-	names := []string{direct, haproxy, decoding, hivegate}
 	for _, name := range names {
-		if err == nil && (name != direct || !t.tls && t.policy == "") && (name != decoding || t == plain) {
+		if err == nil {
 			_, err = f.enter(ctx, name)
 		}
 	}
-	for _, w := range workloads {
+	for i, w := range workloads {
 		if err == nil {
-			var r rates
-			r, err = f.race(ctx, w)
-			results = append(results, r)
+			err = f.race(ctx, w, results[i])
 		}
 	}
-	return results, err
+	return err
 }
 
 // A runner is a contender with a workload's connections open.
 type runner struct {
 	*contender
 	steps []func() (float64, error)
-	units float64
-	spent time.Duration
 }
 
-func (f *field) race(ctx context.Context, w workload) (rates, error) {
+func (f *field) race(ctx context.Context, w workload, results scores) error {
 	var runners []*runner
 	for _, c := range f.contenders {
 		r := &runner{contender: c}
 		for range w.connections {
 			cl, err := c.open()
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", c.name, err)
+				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			defer cl.close()
 			step, err := w.prepare(c, cl)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", c.name, err)
+				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			r.steps = append(r.steps, step)
 		}
 		runners = append(runners, r)
 	}
 
-	results := rates{}
-	for round := range 1 + *rounds { // the first warms up
+	for round := range 1 + *rounds {
 		for i := range runners {
 			r := runners[(round+i)%len(runners)]
-			rate, err := r.takeTurn(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", r.name, err)
+			into := results[r.name]
+			if round == 0 {
+				into = &score{} // it only warms up
 			}
-			if round > 0 {
-				results[r.name] = append(results[r.name], rate)
+			if err := r.takeTurn(ctx, into); err != nil {
+				return fmt.Errorf("%s: %w", r.name, err)
 			}
 		}
 	}
-
-	fmt.Printf("\n%s: %s\n", f.name, w.name)
-	for _, r := range runners {
-		fmt.Printf("  %-9s %7.0f %s/s  %5.2fx HAProxy", r.name, servers.Median(results[r.name]), w.unit, results.ratio(r.name, haproxy))
-		if r.name != direct {
-			fmt.Printf("  %5.0f µs of its CPU per %s", float64(r.spent.Microseconds())/r.units, w.unit)
-		}
-		fmt.Println()
-	}
-	return results, nil
+	return nil
 }
 
-func (r *runner) takeTurn(ctx context.Context) (rate float64, err error) {
+func (r *runner) takeTurn(ctx context.Context, s *score) error {
 	var group errgroup.Group
 	done := make([]float64, len(r.steps))
 	cpu, start := r.cpu(), time.Now()
@@ -112,13 +138,14 @@ func (r *runner) takeTurn(ctx context.Context) (rate float64, err error) {
 			return ctx.Err()
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	var units float64
 	for _, n := range done {
 		units += n
 	}
-	r.units, r.spent = r.units+units, r.spent+r.cpu()-cpu
-	return units / time.Since(start).Seconds(), err
+	s.rates = append(s.rates, units/time.Since(start).Seconds())
+	s.units, s.spent = s.units+units, s.spent+r.cpu()-cpu
+	return err
 }
 
 // idleSessions is 10,000, or as many as the limit on descriptors lets a proxy hold.

@@ -58,7 +58,7 @@ func timeJDBC(ctx context.Context, hive string) (err error) {
 	for _, c := range []struct {
 		what, dt    string
 		rows, pairs int
-	}{{"a short query", "small", 1, 40 * *rounds}, {"a million rows", "big", 1e6, 3 * *rounds}} {
+	}{{"a short query", "small", 1, 600}, {"a million rows", "big", 1e6, 45}} {
 		java := exec.CommandContext(ctx, "java", "-cp", filepath.Join(home, "jdbc", "*"), gateway.Path("Timing.java"),
 			clients.Target{Addr: hive, User: "bench"}.URL(), clients.Target{Addr: gateway.Addr, User: "bench"}.URL(),
 			"SELECT id, amount, status FROM bench.orders WHERE dt = '"+c.dt+"'", strconv.Itoa(c.rows), strconv.Itoa(c.pairs))
@@ -69,14 +69,14 @@ func timeJDBC(ctx context.Context, hive string) (err error) {
 			_, _ = log.WriteTo(os.Stderr)
 			return fmt.Errorf("timing %s: %w", c.what, err)
 		}
-		times := rates{}
+		times := map[string][]float64{}
 		for line := range strings.Lines(string(out)) {
 			var without, with float64
 			if _, err := fmt.Sscanf(line, "pair %g %g", &without, &with); err == nil {
 				times[direct], times[hivegate] = append(times[direct], without), append(times[hivegate], with)
 			}
 		}
-		ratio := times.ratio(hivegate, direct)
+		ratio := pairedRatio(times[hivegate], times[direct])
 		met = report(ratio <= mostOverhead, "%-15s %8.1f ms direct, %8.1f ms through hivegate: %.3fx over %d pairs, at most %gx",
 			c.what, servers.Median(times[direct]), servers.Median(times[hivegate]), ratio, c.pairs, mostOverhead) && met
 	}

@@ -22,7 +22,8 @@ import (
 )
 
 var (
-	rounds     = flag.Int("rounds", 15, "turns that each contender gets")
+	starts     = flag.Int("starts", 5, "times that the contenders are started afresh")
+	rounds     = flag.Int("rounds", 8, "turns that each contender gets after each start")
 	turn       = flag.Duration("turn", 400*time.Millisecond, "length of a turn")
 	transports = flag.Bool("transports", false, "measure other transports, connecting, and large tables and policies as well")
 	hive       = flag.String("hive", "", "only time JDBC against the HiveServer2 at this `address`")
