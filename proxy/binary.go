@@ -41,6 +41,7 @@ func (g *Gateway) serveBinary(conn *wire.Conn, from peer, sasl bool) error {
 		if first {
 			patience = set.Timeouts.Handshake
 		}
+		g.giveWay() // the next call may come meanwhile, which saves waiting for it
 		call, err := conn.ReadCall(int(set.MaxRequestSize), patience)
 		if large, ok := errors.AsType[*wire.TooLargeError](err); ok {
 			dismiss(conn, &large.Call, set.tooLarge())

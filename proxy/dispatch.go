@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"net/http"
+	"runtime"
 	"strings"
 	"time"
 
@@ -43,8 +44,20 @@ func reply(out responder, r wire.Reply) error {
 	return out.send(&m)
 }
 
+// busyCalls is how many calls in flight suggest that some are waiting for a core.
+const busyCalls = 4
+
+// giveWay lets other calls go first, under load. Otherwise it would wake a thread for nothing.
+func (g *Gateway) giveWay() {
+	if g.calls.Load() > busyCalls {
+		runtime.Gosched()
+	}
+}
+
 // serve answers one call.
 func (c *caller) serve(call *wire.Call, out responder) error {
+	c.g.calls.Add(1)
+	defer c.g.calls.Add(-1)
 	var answer wire.Reply
 	var err error
 	switch call.Subject {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"runtime"
 	"sync"
 	"time"
 
@@ -46,9 +45,7 @@ type execution struct {
 
 func (c *caller) execute(s *session, call *wire.Call) (wire.Reply, error) {
 	e := execution{operation: &operation{session: s}, caller: c, set: c.g.settings.Load(), call: call}
-	// Under load this lets the cheap calls go first, and statements are then judged
-	// one after another with the policy's code still in the processor's cache.
-	runtime.Gosched()
+	c.g.giveWay() // to the cheap calls, so that statements follow one another and share a write to the trail
 	s.turns.judging.Lock()
 	alone := true
 	defer func() {

@@ -53,6 +53,7 @@ type Gateway struct {
 	stop     context.CancelFunc
 	work     sync.WaitGroup
 	opening  sync.RWMutex // held for reading while a session is being opened
+	calls    atomic.Int32 // in flight
 	live     atomic.Int64 // sessions that have been opened and are not yet finished
 
 	// mu guards the maps, and which callers use which sessions. No one waits
