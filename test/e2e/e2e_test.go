@@ -78,15 +78,8 @@ func (s *site) run(t *testing.T, all ...clients.Client) {
 // precedents repeats a query with other values, while someone else replaces its table.
 func (s *site) precedents(t *testing.T) {
 	reader := pair{site: s, user: "reader", gated: clients.GoHive.Connect(t, s.target(s.gateway.Addr, "reader"))}
-	owner := clients.GoHive.Connect(t, s.target(s.gateway.Addr, "owner"))
-	change := func(statements ...string) {
-		for _, sql := range statements {
-			if reply := owner.Run(sql); reply.Error != "" {
-				t.Fatalf("%s: %s", sql, reply.Error)
-			}
-		}
-	}
-	change("CREATE TABLE stock (id INT) STORED AS TEXTFILE", "INSERT INTO stock VALUES (1), (22), (333)")
+	owner := servers.Connect(t, s.gateway.Addr)
+	owner.Exec("USE "+s.database, "CREATE TABLE stock (id INT) STORED AS TEXTFILE", "INSERT INTO stock VALUES (1), (22), (333)")
 	for _, id := range []string{"1", "22", "333"} {
 		sql := "SELECT id FROM stock WHERE id = " + id
 		if reply := reader.gated.Run(sql); !slices.Equal(reply.Rows, []string{id}) {
@@ -96,7 +89,7 @@ func (s *site) precedents(t *testing.T) {
 			t.Errorf("%s\nis recorded as %+v", sql, record)
 		}
 	}
-	change("DROP TABLE stock", "CREATE TABLE stock (id INT) PARTITIONED BY (dt STRING) STORED AS TEXTFILE")
+	owner.Exec("DROP TABLE stock", "CREATE TABLE stock (id INT) PARTITIONED BY (dt STRING) STORED AS TEXTFILE")
 	if reply := reader.gated.Run("SELECT id FROM stock WHERE id = 4"); !strings.Contains(reply.Error, "[partition-filter]") {
 		t.Errorf("once the table is partitioned, got %+v", reply)
 	}
