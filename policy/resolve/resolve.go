@@ -187,7 +187,7 @@ type resolver struct {
 	known   map[catalog.Name]int // indexes into Lookups
 	views   map[*catalog.Table]*Query
 	shared  *sharedFrom
-	tested  *Expr // the column of the filter being read, if that has only literals besides
+	tested  *Expr // the ordinary column of the filter being read, if that has only literals besides
 	sources uint64
 	work    int
 	depth   int

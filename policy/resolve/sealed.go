@@ -45,7 +45,9 @@ func (r *resolver) filter(s *scope, node hiveql.Expr) *Expr {
 		return r.bind(node, logical(OpAnd, terms))
 	}
 	if name := testedColumn(node); name != nil && r.origin == nil {
-		r.tested = r.column(s, name.Parts)
+		if c := r.column(s, name.Parts); c.ordinaryColumn() {
+			r.tested = c
+		}
 	}
 	e := r.expr(s, node)
 	r.tested = nil
@@ -73,6 +75,11 @@ func testedColumn(node hiveql.Expr) *hiveql.Column {
 	return column
 }
 
+// ordinaryColumn reports whether e is a column of a table, and no partition key.
+func (e *Expr) ordinaryColumn() bool {
+	return e.Name() != "" && e.Source.Stored() && e.Source.Table != nil && e.Source.Table.PartitionKey(e.Name()) < 0
+}
+
 func literals(nodes ...hiveql.Expr) bool {
 	return !slices.ContainsFunc(nodes, func(n hiveql.Expr) bool {
 		_, ok := n.(*hiveql.Literal)
@@ -84,8 +91,7 @@ func literals(nodes ...hiveql.Expr) bool {
 // ordinary column is being tested against.
 func (r *resolver) literal(n *hiveql.Literal) *Expr {
 	c := r.tested
-	if c == nil || c.Name() == "" || !c.Source.Stored() || c.Source.Table == nil || c.Source.Table.PartitionKey(c.Name()) >= 0 ||
-		plainLiteral(r.text[n.Start:]) != n.End-n.Start || n.Kind == hiveql.StringLiteral && c.Type.Kind().Numeric() {
+	if c == nil || plainLiteral(r.text[n.Start:]) != n.End-n.Start || n.Kind == hiveql.StringLiteral && c.Type.Kind().Numeric() {
 		return literal(n)
 	}
 	e := Leaf(OpConstant, strconv.Itoa(n.Start), "string", 0)
